@@ -1,0 +1,69 @@
+"""Tool wear from force and vibration signals, through images and pretrained CNNs."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0.dev0"
+
+if TYPE_CHECKING:
+    from .cnn._classifier import CNNClassifier
+    from .datasets._manifest import read_manifest
+    from .datasets._milling import make_milling
+    from .encoders._gasf import GASFTransformer, gasf_images
+    from .encoders._sdp import SDPTransformer, sdp_images
+    from .encoders._search import SDPSearch
+    from .encoders._stft import STFTTransformer, stft_images
+    from .models._recording_classifier import RecordingClassifier
+    from .signals._recording import Recording
+    from .signals._wear import SDP_PAPER_STATES, SDP_PAPER_THRESHOLDS, wear_states
+    from .signals._windows import make_windows
+
+__all__ = [
+    "SDP_PAPER_STATES",
+    "SDP_PAPER_THRESHOLDS",
+    "CNNClassifier",
+    "GASFTransformer",
+    "Recording",
+    "RecordingClassifier",
+    "SDPSearch",
+    "SDPTransformer",
+    "STFTTransformer",
+    "gasf_images",
+    "make_milling",
+    "make_windows",
+    "read_manifest",
+    "sdp_images",
+    "stft_images",
+    "wear_states",
+]
+
+# Names load on first use, so that encoders and readers never import torch.
+_MODULE_OF = {
+    "CNNClassifier": ".cnn._classifier",
+    "GASFTransformer": ".encoders._gasf",
+    "Recording": ".signals._recording",
+    "RecordingClassifier": ".models._recording_classifier",
+    "SDPSearch": ".encoders._search",
+    "SDPTransformer": ".encoders._sdp",
+    "SDP_PAPER_STATES": ".signals._wear",
+    "SDP_PAPER_THRESHOLDS": ".signals._wear",
+    "STFTTransformer": ".encoders._stft",
+    "gasf_images": ".encoders._gasf",
+    "make_milling": ".datasets._milling",
+    "make_windows": ".signals._windows",
+    "read_manifest": ".datasets._manifest",
+    "sdp_images": ".encoders._sdp",
+    "stft_images": ".encoders._stft",
+    "wear_states": ".signals._wear",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = getattr(import_module(_MODULE_OF[name], __name__), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""Pretrained convolutional networks as scikit-learn estimators."""

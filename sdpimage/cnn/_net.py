@@ -1,0 +1,134 @@
+"""The skorch net, and the batches that it trains on."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from skorch import NeuralNetClassifier
+from skorch.callbacks import Callback, EarlyStopping
+from torch import Tensor
+from torch.utils.data import Dataset
+from tqdm.auto import tqdm
+
+from ._images import to_tensor
+
+# The loss starts at the logarithm of the number of classes.
+_DIVERGED = 1e4
+
+
+@dataclass(frozen=True)
+class Examples(Dataset[Any]):
+    """Some `rows` of the inputs, fetched a batch at a time so that none is copied."""
+
+    #: Where the inputs join `PlaneNet`: "images", "maps" or "features".
+    entry: str
+    inputs: NDArray[Any]
+    labels: NDArray[np.int64]
+    weights: NDArray[np.float32]
+    rows: NDArray[np.intp]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, index: Any) -> tuple[dict[str, Tensor], Tensor]:
+        rows = self.rows[index]
+        inputs = {
+            self.entry: to_tensor(self.inputs[rows]),
+            "weight": torch.as_tensor(self.weights[rows]),
+        }
+        return inputs, torch.as_tensor(self.labels[rows])
+
+
+class Batches:
+    """Batches of even size, shuffled by `rng` if there is one."""
+
+    def __init__(
+        self, dataset: Any, batch_size: int, rng: np.random.Generator | None = None
+    ) -> None:
+        self.dataset, self.batch_size, self.rng = dataset, batch_size, rng
+
+    def __len__(self) -> int:
+        # BatchNorm cannot learn from one sample, so leave none over.
+        most = len(self.dataset) // min(self.batch_size, 2)
+        return max(1, min(-(-len(self.dataset) // self.batch_size), most))
+
+    def __iter__(self) -> Iterator[Any]:
+        count = len(self.dataset)
+        order = np.arange(count) if self.rng is None else self.rng.permutation(count)
+        return (self.dataset[batch] for batch in np.array_split(order, len(self)))
+
+
+class Net(NeuralNetClassifier):
+    """A skorch classifier that weighs samples, and that never stops silently."""
+
+    def get_params_for_optimizer(self, prefix: str, named_parameters: Any) -> Any:
+        """Leave the frozen parameters out."""
+        tuned = [(name, p) for name, p in named_parameters if p.requires_grad]
+        return super().get_params_for_optimizer(prefix, tuned)
+
+    def infer(self, x: Any, **fit_params: Any) -> Tensor:
+        """Return the logits; the weights are for the loss alone."""
+        if isinstance(x, Mapping):
+            x = {name: value for name, value in x.items() if name != "weight"}
+        return super().infer(x, **fit_params)
+
+    def get_loss(
+        self, y_pred: Tensor, y_true: Tensor, X: Any = None, training: bool = False
+    ) -> Tensor:
+        """Return the weighted mean of the samples' losses."""
+        losses = super().get_loss(y_pred, y_true, X=X, training=training)
+        if not losses.mean() < _DIVERGED:
+            raise ValueError(
+                f"Training diverged: the loss reached {losses.mean().item():g} with "
+                f"lr={self.lr:g}. Lower lr."
+            )
+        return (losses * X["weight"].to(losses.device)).mean()
+
+    def run_single_epoch(self, *args: Any, **kwargs: Any) -> None:
+        """Run an epoch; skorch would swallow Ctrl-C and pass on a half-trained net."""
+        try:
+            super().run_single_epoch(*args, **kwargs)
+        except KeyboardInterrupt:
+            self.interrupted_ = True
+            raise
+
+    def on_train_end(
+        self, net: Any, X: Any = None, y: Any = None, **kwargs: Any
+    ) -> None:
+        """Raise the interrupt that skorch caught."""
+        if getattr(self, "interrupted_", False):
+            raise KeyboardInterrupt
+
+
+class KeepBest(EarlyStopping):
+    """Early stopping that lets go of its copy of the weights, which may be on a GPU."""
+
+    def on_train_end(self, net: Net, **kwargs: Any) -> None:
+        """Load the best epoch's weights."""
+        super().on_train_end(net, **kwargs)
+        self.best_model_weights_ = None
+
+
+class Progress(Callback):
+    """One bar on stderr for all the batches of all the epochs."""
+
+    def on_train_begin(self, net: Net, X: Any = None, **kwargs: Any) -> None:
+        """Open the bar."""
+        total = net.max_epochs * len(Batches(X, net.batch_size))
+        self.bar_ = tqdm(desc="training", total=total)
+
+    def on_batch_end(self, net: Net, training: bool = False, **kwargs: Any) -> None:
+        """Count a training batch."""
+        self.bar_.update(int(training))
+
+    def on_epoch_end(self, net: Net, **kwargs: Any) -> None:
+        """Show the epoch's loss."""
+        self.bar_.set_postfix(loss=net.history[-1, "train_loss"], refresh=False)
+
+    def on_train_end(self, net: Net, **kwargs: Any) -> None:
+        """Close the bar, which cannot be pickled."""
+        self.bar_.close()
+        del self.bar_

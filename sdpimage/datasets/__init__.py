@@ -1,0 +1,1 @@
+"""Recordings from files and from the milling simulator."""

@@ -1,0 +1,70 @@
+"""Filling an array of images block by block, on threads."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+from joblib import effective_n_jobs
+from numpy.typing import DTypeLike, NDArray
+
+from .._validation import check_count, check_n_jobs, check_option
+
+# A block's intermediate arrays stay in the processor's cache.
+_BLOCK_SAMPLES = 2**16
+# Beyond this, float32 no longer places a dot to a thousandth of a pixel.
+_MAX_IMAGE_SIZE = 2048
+
+
+def check_image_size(image_size: int) -> int:
+    """Return `image_size` if images can have that many rows and columns."""
+    return check_count(image_size, "image_size", high=_MAX_IMAGE_SIZE)
+
+
+def check_dtype(dtype: DTypeLike) -> np.dtype[Any]:
+    """Return `dtype` if images can have it."""
+    name = np.dtype(dtype).name if isinstance(dtype, type | np.dtype) else dtype
+    check_option(name, "dtype", ("float32", "uint8"))
+    return np.dtype(name)
+
+
+def quantisation(dtype: np.dtype[Any]) -> tuple[np.float32, np.float32]:
+    """Return the factor and the offset that store a shade in [0, 1] as `dtype`."""
+    white, rounding = (255, 0.5) if dtype == np.uint8 else (1, 0)
+    return np.float32(white), np.float32(rounding)
+
+
+def split_blocks(windows: NDArray[Any]) -> list[slice]:
+    """Split windows into cache-sized blocks."""
+    size = max(1, _BLOCK_SAMPLES // windows[0].size)
+    return [slice(start, start + size) for start in range(0, len(windows), size)]
+
+
+def paint_images(
+    paint: Callable[[NDArray[Any], NDArray[Any]], None],
+    windows: NDArray[Any],
+    shape: tuple[int, int, int],
+    *,
+    dtype: DTypeLike,
+    flatten: bool,
+    n_jobs: int | None,
+) -> NDArray[Any]:
+    """Return an image of `shape` for each window, set by ``paint(windows, images)``."""
+    check_option(flatten, "flatten", (False, True))
+    images = np.empty((len(windows), *shape), check_dtype(dtype))
+    n_threads = min(effective_n_jobs(check_n_jobs(n_jobs)), len(windows))
+
+    def paint_part(part: slice) -> None:
+        for block in split_blocks(windows[part]):
+            paint(windows[part][block], images[part][block])
+
+    # Each thread takes one stretch, so that no two wait on the same memory page.
+    edges = [len(windows) * i // n_threads for i in range(n_threads + 1)]
+    parts = list(map(slice, edges, edges[1:]))
+    if n_threads == 1:
+        paint_part(parts[0])
+    else:
+        # joblib.Parallel polls every 10 ms, the time of a few thousand images.
+        with ThreadPoolExecutor(n_threads) as pool:
+            list(pool.map(paint_part, parts))
+    return images.reshape(len(images), -1) if flatten else images

@@ -1,0 +1,1 @@
+"""Estimators that judge whole recordings."""

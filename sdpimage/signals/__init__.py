@@ -1,0 +1,1 @@
+"""Recordings, their windows and their wear states."""
