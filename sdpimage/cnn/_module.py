@@ -19,12 +19,13 @@ class Head(nn.Module):
     mean: Tensor
     scale: Tensor
 
-    def __init__(self, n_channels: int, n_classes: int, kernel_size: int) -> None:
+    def __init__(self, n_channels: int, priors: Tensor, kernel_size: int) -> None:
         super().__init__()
         self.kernel_size = kernel_size
         n_features = n_channels * kernel_size**2
-        self.weight = nn.Parameter(torch.zeros(n_classes, n_features))
-        self.bias = nn.Parameter(torch.zeros(n_classes))
+        self.weight = nn.Parameter(torch.zeros(len(priors), n_features))
+        # A bias learns too slowly to find the classes' odds in a short run.
+        self.bias = nn.Parameter(priors.clamp(min=1e-6).log().float())
         self.register_buffer("mean", torch.zeros(n_features))
         self.register_buffer("scale", torch.ones(n_features))
 

@@ -62,7 +62,7 @@ class Trainer:
         valid_rows: NDArray[np.intp],
     ) -> Net:
         """Return the trained net, on the CPU and holding none of the data."""
-        module = self._build(stages, n_classes, train.inputs)
+        module = self._build(stages, n_classes, train)
         if not (self.augment or self.mode == "all"):
             train = self._pass_frozen_stages(module, train)
         if self.augment:
@@ -76,9 +76,17 @@ class Trainer:
             self._measure_statistics(module, train)
         return self._release(net, train)
 
-    def _build(self, stages: nn.Sequential, n_classes: int, images: Any) -> PlaneNet:
+    def _build(
+        self, stages: nn.Sequential, n_classes: int, train: Examples
+    ) -> PlaneNet:
+        images, rows = train.inputs, train.rows
+        priors = np.bincount(train.labels[rows], train.weights[rows], n_classes) / len(
+            rows
+        )
         n_channels = stages(to_grey(to_tensor(images[:1, :1]))).shape[1]
-        head = Head(images.shape[1] * n_channels, n_classes, self.kernel_size)
+        head = Head(
+            images.shape[1] * n_channels, torch.tensor(priors), self.kernel_size
+        )
         # A few tools' images make worse statistics than ImageNet's, unless the layers
         # before them change too.
         learn_statistics = self.mode == "all" and self.batch_size > 1

@@ -85,27 +85,30 @@ def _workspace(pattern: Pattern, n_times: int) -> Any:
     n_pixels = len(pattern.source) * pattern.dot_size**2 * (n_times - pattern.lag)
     cells = np.empty(n_pixels, np.uint32)
     counts = np.zeros(len(pattern.area), np.uint32)
+    inked = np.empty(len(pattern.area) + 1, np.uint32)
     shades = np.empty(len(pattern.area), np.float32)
-    return cells, counts, shades
+    return cells, counts, inked, shades
 
 
 @kernel
 def _ink(pattern: Pattern, radius: Floats, cos: Floats, sin: Floats, space: Any) -> Any:
     """Return the distinct cells with dots in one plane, and their stored shades."""
-    cells, counts, shades = space
+    cells, counts, inked, shades = space
     _trace(pattern, radius, cos, sin, cells)
     n_inked = np.uint64(0)
-    for cell in cells:
-        cells[n_inked] = cell
-        n_inked += np.uint64(counts[cell] == 0)
-        counts[cell] += np.uint32(1)
-    inked, shades = cells[:n_inked], shades[:n_inked]
+    for i in range(len(cells)):
+        cell = cells[i]
+        # No branch: a cell seen before is written too, and then overwritten.
+        count = counts[cell]
+        counts[cell], inked[n_inked] = count + np.uint32(1), cell
+        n_inked += np.uint64(count == 0)
+    inked, shades = inked[:n_inked], shades[:n_inked]
     if pattern.density:
         _shade_by_count(pattern, inked, counts, shades)
     else:
-        shades[:] = pattern.white
-    for cell in inked:
-        counts[cell] = 0
+        shades.fill(pattern.white)
+    for i in range(len(inked)):
+        counts[inked[i]] = 0
     return inked, shades
 
 
@@ -153,8 +156,8 @@ def draw(
     tile = np.zeros(len(pattern.area), images.dtype)
     for plane in range(len(images)):
         inked, shades = _ink(pattern, radius[plane], cos[plane], sin[plane], space)
-        for i, cell in enumerate(inked):
-            tile[cell] = shades[i]
+        for i in range(len(inked)):
+            tile[inked[i]] = shades[i]
         _unfold(pattern, tile, images[plane])
         tile[:] = 0
 
@@ -177,13 +180,13 @@ def add_normalised(
     for plane, row in enumerate(target):
         inked, shades = _ink(pattern, radius[plane], cos[plane], sin[plane], space)
         total, squares = 0.0, 0.0
-        for i, cell in enumerate(inked):
-            mass = np.float64(pattern.area[cell]) * shades[i]
+        for i in range(len(inked)):
+            mass = np.float64(pattern.area[inked[i]]) * shades[i]
             total += mass
             squares += mass * shades[i]
         spread = squares - total**2 / pattern.size**2
         if spread > 1e-12 * squares:
             n_varied[row] += 1
             weight, summed = 1 / np.sqrt(spread), sums[row]
-            for i, cell in enumerate(inked):
-                summed[cell] += weight * shades[i]
+            for i in range(len(inked)):
+                summed[inked[i]] += weight * shades[i]

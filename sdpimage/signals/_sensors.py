@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
+from sklearn.utils import check_array
 
 from .._validation import find_non_finite
 from ._recording import Recording
@@ -18,9 +19,11 @@ _RATE_TOLERANCE = 0.01
 
 def as_recordings(X: Any) -> list[Recording]:
     """Return a list of signals, or an array with one in each row, as recordings."""
-    if issparse(X):
-        raise TypeError("Sparse data is not supported; pass dense recordings.")
-    rows = np.asarray(X) if hasattr(X, "__array__") else X
+    rows = X
+    if issparse(X) or hasattr(X, "__array__"):
+        rows = check_array(
+            X, dtype=None, ensure_2d=False, allow_nd=True, ensure_all_finite=False
+        )
     if isinstance(rows, str) or not np.iterable(rows):
         raise TypeError(
             f"Expected a list of recordings, got {type(X).__name__}; "

@@ -105,9 +105,10 @@ def cut_windows(
         title = describe(recording, index)
         if recording.n_times < window:
             raise ValueError(
-                f"{title} has {recording.n_times} samples on the last axis of its "
-                f"shape {recording.signal.shape}, fewer than window={window}; use a "
-                "shorter window or leave that recording out."
+                f"{title} has {recording.n_times} samples, fewer than window={window} "
+                f"(time is the last axis of its shape {recording.signal.shape}, so "
+                f"n_features={recording.n_times}); use a shorter window or leave that "
+                "recording out."
             )
         signal = sensors.read(recording, title)
         windows = np.moveaxis(sliding_window_view(signal, window, axis=-1), -2, 0)[

@@ -1,0 +1,63 @@
+import os
+import re
+import shutil
+import sys
+
+import pytest
+
+import sdpimage
+
+from .helpers import ROOT, run_python
+
+FIRST_IMAGE = "import sdpimage; print(sdpimage.sdp_images([[0, 1, 2]]).max())"
+
+
+def test_every_public_name_loads_and_is_listed():
+    assert sorted(sdpimage.__all__) == sorted(sdpimage._MODULE_OF)
+    assert set(sdpimage.__all__) <= set(dir(sdpimage))
+    for name in sdpimage.__all__:
+        assert getattr(sdpimage, name) is not None
+    with pytest.raises(AttributeError, match="no_such_name"):
+        sdpimage.no_such_name  # noqa: B018
+
+
+def test_encoders_and_readers_import_neither_torch_nor_matplotlib():
+    code = """
+import sys
+from sdpimage import GASFTransformer, RecordingClassifier, SDPSearch, STFTTransformer
+from sdpimage import make_milling, read_manifest
+SDPSearch(param_grid={'gain': [9]}).fit_transform([[0, 1], [1, 0]], [0, 1])
+print({'torch', 'matplotlib'} & set(sys.modules))
+"""
+    assert run_python("-c", code).strip() == "set()"
+
+
+def test_kernels_compile_on_first_use_and_are_cached(tmp_path):
+    code = f"""
+from sdpimage.encoders._sdp_kernels import draw
+print(len(draw.signatures))
+{FIRST_IMAGE}
+print(len(draw.stats.cache_hits))
+"""
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    assert run_python("-c", code, env=env).split() == ["0", "1.0", "0"]
+    assert run_python("-c", code, env=env).split() == ["0", "1.0", "1"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the user's cache is found by XDG")
+def test_an_install_with_nowhere_to_cache_still_works(tmp_path):
+    # Files where the cache folders would go stop even root, unlike permissions.
+    ignore = shutil.ignore_patterns("__pycache__", "tests")
+    shutil.copytree(ROOT / "sdpimage", tmp_path / "sdpimage", ignore=ignore)
+    blocker = tmp_path / "sdpimage" / "encoders" / "__pycache__"
+    blocker.touch()
+    env = os.environ | {"XDG_CACHE_HOME": str(blocker), "NUMBA_CACHE_DIR": ""}
+    code = f"{FIRST_IMAGE}; print(sdpimage.encoders._sdp.draw.stats.cache_path)"
+    assert run_python("-c", code, env=env, cwd=tmp_path).split() == ["1.0", "None"]
+
+
+def test_the_readme_pipeline_runs():
+    code = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
+    namespace = {}
+    exec(code[1], namespace)
+    assert namespace["scores"]["test_score"].mean() > 0.3
