@@ -6,14 +6,24 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0.dev0"
 
 if TYPE_CHECKING:
+    from ._groups import hold_out_groups
     from .cnn._classifier import CNNClassifier
+    from .cnn._embedder import CNNEmbedder
     from .datasets._manifest import read_manifest
     from .datasets._milling import make_milling
     from .encoders._gasf import GASFTransformer, gasf_images
     from .encoders._sdp import SDPTransformer, sdp_images
     from .encoders._search import SDPSearch
     from .encoders._stft import STFTTransformer, stft_images
+    from .evaluation._evaluate import evaluate
+    from .evaluation._result import Evaluation
+    from .models._recipes import make_classifier
     from .models._recording_classifier import RecordingClassifier
+    from .plots._gallery import GalleryDisplay
+    from .plots._loss import LossCurveDisplay
+    from .plots._parameters import SearchDisplay, SensitivityDisplay
+    from .plots._scores import ComparisonDisplay, ConfusionDisplay
+    from .signals._features import SignalFeatures
     from .signals._recording import Recording
     from .signals._wear import SDP_PAPER_STATES, SDP_PAPER_THRESHOLDS, wear_states
     from .signals._windows import make_windows
@@ -22,13 +32,25 @@ __all__ = [
     "SDP_PAPER_STATES",
     "SDP_PAPER_THRESHOLDS",
     "CNNClassifier",
+    "CNNEmbedder",
+    "ComparisonDisplay",
+    "ConfusionDisplay",
+    "Evaluation",
     "GASFTransformer",
+    "GalleryDisplay",
+    "LossCurveDisplay",
     "Recording",
     "RecordingClassifier",
     "SDPSearch",
     "SDPTransformer",
     "STFTTransformer",
+    "SearchDisplay",
+    "SensitivityDisplay",
+    "SignalFeatures",
+    "evaluate",
     "gasf_images",
+    "hold_out_groups",
+    "make_classifier",
     "make_milling",
     "make_windows",
     "read_manifest",
@@ -40,7 +62,13 @@ __all__ = [
 # Names load on first use, so that encoders and readers never import torch.
 _MODULE_OF = {
     "CNNClassifier": ".cnn._classifier",
+    "CNNEmbedder": ".cnn._embedder",
+    "ComparisonDisplay": ".plots._scores",
+    "ConfusionDisplay": ".plots._scores",
+    "Evaluation": ".evaluation._result",
     "GASFTransformer": ".encoders._gasf",
+    "GalleryDisplay": ".plots._gallery",
+    "LossCurveDisplay": ".plots._loss",
     "Recording": ".signals._recording",
     "RecordingClassifier": ".models._recording_classifier",
     "SDPSearch": ".encoders._search",
@@ -48,7 +76,13 @@ _MODULE_OF = {
     "SDP_PAPER_STATES": ".signals._wear",
     "SDP_PAPER_THRESHOLDS": ".signals._wear",
     "STFTTransformer": ".encoders._stft",
+    "SearchDisplay": ".plots._parameters",
+    "SensitivityDisplay": ".plots._parameters",
+    "SignalFeatures": ".signals._features",
+    "evaluate": ".evaluation._evaluate",
     "gasf_images": ".encoders._gasf",
+    "hold_out_groups": "._groups",
+    "make_classifier": ".models._recipes",
     "make_milling": ".datasets._milling",
     "make_windows": ".signals._windows",
     "read_manifest": ".datasets._manifest",

@@ -10,7 +10,7 @@ from sklearn.model_selection import GroupShuffleSplit
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-from ._validation import check_one_each
+from ._validation import check_number, check_one_each, encode_labels
 
 _N_DRAWS = 100
 
@@ -36,19 +36,49 @@ def require_groups(
 
 
 def hold_out_groups(
-    y: NDArray[Any], groups: NDArray[Any], fraction: float, seed: int
+    y: ArrayLike,
+    groups: ArrayLike,
+    *,
+    fraction: float = 0.2,
+    random_state: int | np.random.RandomState | None = None,
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Return training rows that hold every class, and the held-out groups' rows."""
+    """Split rows in two, with groups kept whole and every class left to train on.
+
+    Of 100 random draws it takes the first that holds out the most classes.
+
+    Parameters
+    ----------
+    y, groups : array-like of shape (n_rows,)
+        The class and the group of each recording or window.
+    fraction : float, default=0.2
+        The share of the groups to hold out: at least one, and never all.
+    random_state : int, RandomState or None, default=None
+        Seeds the draws.
+
+    Returns
+    -------
+    train, held_out : ndarray
+        The indices of the rows on each side.
+
+    Examples
+    --------
+    >>> from sdpimage import hold_out_groups
+    >>> hold_out_groups(["new", "worn", "new"], ["T1", "T1", "T2"])
+    (array([0, 1]), array([2]))
+    """
+    labels = encode_labels(y, len(np.asarray(y)), "row")[1]
+    groups = require_groups(groups, len(labels), "row", option="hold_out_groups")
+    check_number(fraction, "fraction", high=1)
     n_groups = len(np.unique(groups))
     n_held_out = min(max(round(fraction * n_groups), 1), n_groups - 1)
-    draws = GroupShuffleSplit(_N_DRAWS, test_size=n_held_out, random_state=seed)
-    labels = np.unique(y, return_inverse=True)[1]
+    draws = GroupShuffleSplit(_N_DRAWS, test_size=n_held_out, random_state=random_state)
 
     def n_classes(rows: NDArray[np.intp]) -> int:
         return int(np.count_nonzero(np.bincount(labels[rows])))
 
     train, held_out = max(
-        draws.split(y, y, groups), key=lambda split: tuple(map(n_classes, split))
+        draws.split(labels, labels, groups),
+        key=lambda split: tuple(map(n_classes, split)),
     )
     if n_classes(train) <= labels.max():
         raise ValueError(

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_scalar, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted
 
 
 def check_option(value: Any, name: str, options: Collection[Any]) -> None:
@@ -86,6 +87,21 @@ def encode_labels(
             f"y holds one class, {classes.tolist()[0]!r}; at least two are needed."
         )
     return classes, codes
+
+
+def check_input_features(estimator: Any, input_features: Any) -> None:
+    """Refuse input names for `get_feature_names_out` that `fit` did not see."""
+    check_is_fitted(estimator)
+    if input_features is None:
+        return
+    if len(input_features) != estimator.n_features_in_:
+        raise ValueError(
+            "input_features should have length equal to the number of features "
+            f"({estimator.n_features_in_}), got {len(input_features)}."
+        )
+    seen = getattr(estimator, "feature_names_in_", input_features)
+    if list(input_features) != list(seen):
+        raise ValueError("input_features is not equal to feature_names_in_.")
 
 
 def check_finite(values: NDArray[Any], row: str, part: str = "channel") -> None:

@@ -23,4 +23,5 @@ def augment(images: Tensor, generator: torch.Generator) -> Tensor:
     entries = [mirror * cos, -sin * aspect, zero, mirror * sin / aspect, cos, zero]
     matrices = torch.stack(entries, dim=1).reshape(-1, 2, 3).to(images.device)
     grid = affine_grid(matrices, list(images.shape), align_corners=False)
-    return grid_sample(images, grid, align_corners=False)
+    # Black corners would differ from the images more than the classes do.
+    return grid_sample(images, grid, padding_mode="reflection", align_corners=False)

@@ -84,14 +84,16 @@ def check_backbone(name: str, image_shape: tuple[int, ...]) -> Backbone:
     return backbone
 
 
-def load_stages(backbone: Backbone, weights: Weights, seed: int) -> nn.Sequential:
-    """Return a new copy of the network's stages, in evaluation mode."""
+def load_stages(
+    backbone: Backbone, weights: Weights, seed: int, *, n_stages: int | None = None
+) -> nn.Sequential:
+    """Return a new copy of the network's first stages, in evaluation mode."""
     if not (weights is None or isinstance(weights, str | os.PathLike)):
         raise TypeError(
             f"weights must be 'imagenet', None or a file; got {type(weights).__name__}."
         )
     if weights == "imagenet":
-        return deepcopy(_imagenet_stages(backbone))
+        return deepcopy(_imagenet_stages(backbone)[:n_stages])
     if weights is not None and not Path(weights).is_file():
         raise ValueError(
             f"weights must be 'imagenet', None or a file; there is no file '{weights}'."
@@ -99,7 +101,7 @@ def load_stages(backbone: Backbone, weights: Weights, seed: int) -> nn.Sequentia
     network = _build(backbone, pretrained=False, seed=seed)
     if weights is not None:
         _load_file(network, backbone, Path(weights))
-    return _split(network, backbone)
+    return _split(network, backbone)[:n_stages]
 
 
 @cache

@@ -43,13 +43,14 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
         dict; or None for random weights.
     train : {"head", "top", "all"}, default="head"
         What learns. "head" keeps the backbone frozen, and computes its features once
-        unless `augment` is on. "top" trains the head alone, then the last stage with
-        it. "all" trains everything, BatchNorm's statistics included.
+        unless `augment` is on. "top" trains the head alone, then the last stage's
+        convolutions with it. "all" trains everything, BatchNorm included.
     optimizer : {"sgdm", "adam", "rmsprop"}, default="adam"
         "sgdm" is gradient descent with a momentum of 0.9.
     lr : float or "auto", default="auto"
         The learning rate. With Adam, "auto" is 1e-3 for "head", 1e-5 for "top" and
-        1e-4 for "all", where the new head learns ten times as fast.
+        1e-4 for "all" (1e-3 from random weights), where the new head learns ten times
+        as fast.
     batch_size : int, default=16
         Images in a step.
     max_epochs : int, default=20
@@ -198,7 +199,9 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
             callbacks.append(Progress())
         if self.early_stopping:
             callbacks.append(KeepBest(patience=patience, load_best=True))
-        auto_lr = AUTO_LR[self.train][self.optimizer]
+        # From scratch, every layer is as new as a head.
+        from_scratch = self.weights is None and self.train == "all"
+        auto_lr = AUTO_LR["head" if from_scratch else self.train][self.optimizer]
         return Trainer(
             mode=self.train,
             optimizer=self.optimizer,
@@ -227,7 +230,7 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
                 check_one_each(groups, "groups", len(labels), "image")
             return np.arange(len(labels)), np.arange(0)
         codes = require_groups(groups, len(labels), "image", option=option)
-        return hold_out_groups(labels, codes, fraction, seed)
+        return hold_out_groups(labels, codes, fraction=fraction, random_state=seed)
 
     def _weigh(
         self,

@@ -41,14 +41,15 @@ class Head(nn.Module):
         output = torch.arange(size) - offsets
         return ((output >= 0) & (output < size)) / size
 
-    def standardise(self, features: Tensor) -> None:
+    def standardise(self, features: Tensor, *, adaptive: bool) -> None:
         """Centre and scale features, so that one learning rate suits every backbone."""
         variance, mean = torch.var_mean(features.double(), dim=0, correction=0)
         # The floor keeps a feature that is all but dead from being blown up.
         spread = (variance + 0.1 * variance.mean()).sqrt()
         spread = spread.clamp(min=1e-4 * float(mean.abs().mean()))
         # Any number of features then moves the logits as fast as ResNet18's 512.
-        width = (512 / features.shape[1]) ** 0.5
+        # An adaptive optimiser's step ignores the scale, so it acts once, not twice.
+        width = (512 / features.shape[1]) ** (1 if adaptive else 0.5)
         self.mean.copy_(mean)
         self.scale.copy_(torch.where(spread > 0, width / spread, 1))
 
@@ -77,6 +78,9 @@ class PlaneNet(nn.Module):
         self.learn_statistics = learn_statistics
         self.frozen = stages[:n_frozen]
         self.tuned = stages[n_frozen:].requires_grad_()
+        for layer in self.tuned.modules():
+            if n_frozen and isinstance(layer, nn.BatchNorm2d):
+                layer.requires_grad_(False)
         self.head = head
         self.augmenter: torch.Generator | None = None
 

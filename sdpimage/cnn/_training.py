@@ -115,14 +115,17 @@ class Trainer:
 
     def _start_head(self, module: PlaneNet, train: Examples) -> None:
         """Scale the head to the features and, before tuning the top, train it alone."""
+        adaptive = self.optimizer != "sgdm" or self.mode == "top"
         if module.learn_statistics:
-            module.head.standardise(self._measure_statistics(module, train))
+            features = self._measure_statistics(module, train)
+            module.head.standardise(features, adaptive=adaptive)
             return
         module.train()
         if train.entry != "features":
             embed = module.embed if train.entry == "images" else module.to_features
             train = self._advance(train, "features", embed)
-        module.head.standardise(torch.from_numpy(train.inputs[train.rows]))
+        features = torch.from_numpy(train.inputs[train.rows])
+        module.head.standardise(features, adaptive=adaptive)
         if self.mode == "top":
             warm_up = replace(
                 self,

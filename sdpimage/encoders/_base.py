@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from .._validation import check_option
+from .._validation import check_input_features, check_option
 from ..signals._base import WindowTransformer
 from ._scaling import SCALES, dataset_range
 
@@ -86,7 +86,7 @@ class BaseEncoder(WindowTransformer, ABC):
         -------
         ndarray of str
         """
-        self._check_input_features(input_features)
+        check_input_features(self, input_features)
         prefix = type(self).__name__.lower()
         names = [f"{prefix}_{p}_{r}_{c}" for p, r, c in np.ndindex(self.image_shape_)]
         return np.array(names, dtype=object)

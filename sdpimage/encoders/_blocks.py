@@ -9,9 +9,8 @@ from joblib import effective_n_jobs
 from numpy.typing import DTypeLike, NDArray
 
 from .._validation import check_count, check_n_jobs, check_option
+from ..signals._windows import split_blocks
 
-# A block's intermediate arrays stay in the processor's cache.
-_BLOCK_SAMPLES = 2**16
 # Beyond this, float32 no longer places a dot to a thousandth of a pixel.
 _MAX_IMAGE_SIZE = 2048
 
@@ -32,12 +31,6 @@ def quantisation(dtype: np.dtype[Any]) -> tuple[np.float32, np.float32]:
     """Return the factor and the offset that store a shade in [0, 1] as `dtype`."""
     white, rounding = (255, 0.5) if dtype == np.uint8 else (1, 0)
     return np.float32(white), np.float32(rounding)
-
-
-def split_blocks(windows: NDArray[Any]) -> list[slice]:
-    """Split windows into cache-sized blocks."""
-    size = max(1, _BLOCK_SAMPLES // windows[0].size)
-    return [slice(start, start + size) for start in range(0, len(windows), size)]
 
 
 def paint_images(

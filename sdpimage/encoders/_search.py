@@ -13,7 +13,13 @@ from sklearn.utils.parallel import Parallel, delayed
 from tqdm.auto import tqdm
 
 from .._groups import require_groups
-from .._validation import check_n_jobs, check_one_each, check_option, encode_labels
+from .._validation import (
+    check_input_features,
+    check_n_jobs,
+    check_one_each,
+    check_option,
+    encode_labels,
+)
 from ..signals._base import WindowTransformer
 from ._scaling import SCALES, resolve_range, to_unit
 from ._sdp import SDPTransformer
@@ -192,7 +198,7 @@ class SDPSearch(MetaEstimatorMixin, WindowTransformer):
         -------
         ndarray of str
         """
-        self._check_input_features(input_features)
+        check_input_features(self, input_features)
         return self.best_estimator_.get_feature_names_out()
 
     def __sklearn_tags__(self) -> Tags:

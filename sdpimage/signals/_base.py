@@ -37,20 +37,6 @@ class WindowTransformer(TransformerMixin, BaseEstimator):
             )
         return windows
 
-    def _check_input_features(self, input_features: Any) -> None:
-        check_is_fitted(self)
-        if input_features is None:
-            return
-        if len(input_features) != self.n_features_in_:
-            raise ValueError(
-                "input_features should have length equal to the number of features "
-                f"({self.n_features_in_}), got {len(input_features)}."
-            )
-        if list(input_features) != list(
-            getattr(self, "feature_names_in_", input_features)
-        ):
-            raise ValueError("input_features is not equal to feature_names_in_.")
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = True

@@ -34,7 +34,7 @@ class Recording:
     >>> import numpy as np
     >>> from sdpimage import Recording
     >>> Recording(np.zeros((2, 600)), channels=["Fx", "Fy"], tool="T1")
-    Recording(2 × 600 samples, channels=('Fx', 'Fy'), tool='T1')
+    Recording(shape=(2, 600), channels=('Fx', 'Fy'), tool='T1')
     """
 
     signal: NDArray[Any]
@@ -74,7 +74,7 @@ class Recording:
             for field, value in vars(self).items()
             if field != "signal" and value is not None
         ]
-        size = f"{self.n_channels} × {self.n_times} samples"
+        size = f"shape={self.signal.shape}"
         return f"Recording({', '.join([size, *known])})"
 
 

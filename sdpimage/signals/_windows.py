@@ -12,6 +12,9 @@ from .._validation import check_count, check_finite, check_one_each
 from ._recording import Recording
 from ._sensors import Sensors, as_recordings, describe
 
+# A block's intermediate arrays stay in the processor's cache.
+_BLOCK_SAMPLES = 2**16
+
 
 def make_windows(
     recordings: Any,
@@ -123,6 +126,12 @@ def _spread(count: int, total: int) -> NDArray[np.intp]:
     if count == 1:
         return np.array([total // 2])
     return np.linspace(0, total - 1, count).round().astype(np.intp)
+
+
+def split_blocks(windows: NDArray[Any]) -> list[slice]:
+    """Split windows into cache-sized blocks."""
+    size = max(1, _BLOCK_SAMPLES // windows[0].size)
+    return [slice(start, start + size) for start in range(0, len(windows), size)]
 
 
 def check_windows(X: Any, *, finite: bool = True) -> NDArray[Any]:

@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 
@@ -23,3 +24,11 @@ def real_data():
     if not folder:
         pytest.skip("SDPIMAGE_DATA does not name a folder of real data sets")
     return Path(folder)
+
+
+@pytest.fixture
+def pyplot():
+
+    plt.switch_backend("agg")
+    yield plt
+    plt.close("all")

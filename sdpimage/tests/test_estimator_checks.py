@@ -6,12 +6,20 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sdpimage import (
     CNNClassifier,
+    CNNEmbedder,
     GASFTransformer,
     RecordingClassifier,
     SDPSearch,
     SDPTransformer,
+    SignalFeatures,
     STFTTransformer,
 )
+
+ROUNDING = {
+    "check_methods_subset_invariance": (
+        "it asks for 1e-7, and float32 convolutions round by the batch's size"
+    ),
+}
 
 
 def rows_to_images(estimator, X, *, reset):
@@ -34,6 +42,17 @@ class RowCNN(CNNClassifier):
         return super().predict_proba(rows_to_images(self, X, reset=False))
 
 
+class RowEmbedder(CNNEmbedder):
+    def fit(self, X, y=None):
+        images = rows_to_images(self, X, reset=True)
+        super().fit(images)
+        self.n_features_in_ = images.shape[-1]
+        return self
+
+    def transform(self, X):
+        return super().transform(rows_to_images(self, X, reset=False))
+
+
 def expected_failures(estimator):
     if isinstance(estimator, RecordingClassifier):
         any_length = "recordings differ in length, so the column count is not fixed"
@@ -47,11 +66,9 @@ def expected_failures(estimator):
             "check_sample_weight_equivalence_on_dense_data": (
                 "a repeated row changes the mini-batches, which a weight does not"
             ),
-            "check_methods_subset_invariance": (
-                "it asks for 1e-7, and float32 convolutions round by the batch's size"
-            ),
+            **ROUNDING,
         }
-    return {}
+    return ROUNDING if isinstance(estimator, RowEmbedder) else {}
 
 
 @parametrize_with_checks(
@@ -64,7 +81,9 @@ def expected_failures(estimator):
         STFTTransformer(frame_length=2, image_size=None, scale="dataset", flatten=True),
         SDPSearch(SDPTransformer(image_size=8), {"gain": [10, 40]}),
         RecordingClassifier(LogisticRegression(), window=2),
+        SignalFeatures(),
         RowCNN(weights=None, max_epochs=10),
+        RowEmbedder(weights=None, stages=[1, 2], random_state=0),
     ],
     expected_failed_checks=expected_failures,
 )

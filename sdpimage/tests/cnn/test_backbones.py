@@ -7,12 +7,14 @@ import torch
 import torchvision
 from numpy.testing import assert_allclose, assert_array_equal
 
-from sdpimage.cnn._backbones import BACKBONES, load_stages
+from sdpimage import CNNEmbedder
+from sdpimage.cnn._backbones import BACKBONES
 
 from ..helpers import run_python, stripes
 from .test_classifier import quick
 
 FROM_TIMM = [name for name, row in BACKBONES.items() if row.library == "timm"]
+FROM_TORCHVISION = [name for name in BACKBONES if name not in FROM_TIMM]
 
 
 @pytest.mark.parametrize("name", FROM_TIMM)
@@ -23,9 +25,51 @@ def test_features_equal_timms(name):
     normalise = torchvision.transforms.Normalize(config["mean"], config["std"])
     with torch.no_grad():
         expected = network.forward_features(normalise(grey.repeat(1, 3, 1, 1)))
-    assert_allclose(
-        load_stages(BACKBONES[name], "imagenet", 0)(grey), expected, atol=1e-3
-    )
+    features = CNNEmbedder(name).fit_transform(grey.numpy())
+    assert_allclose(features, expected.mean(dim=(2, 3)), atol=1e-3)
+
+
+@pytest.mark.parametrize("name", FROM_TORCHVISION)
+def test_features_from_a_file_equal_torchvisions(name, tmp_path):
+    grey = torch.from_numpy(stripes(2, size=64)[0])
+    network = torchvision.models.get_model(BACKBONES[name].name)
+    mean, std = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
+    colour = torchvision.transforms.Normalize(mean, std)(grey.repeat(1, 3, 1, 1))
+    torch.optim.swa_utils.update_bn([colour], network)
+    torch.save(network.state_dict(), tmp_path / "weights.pth")
+    trunk = torch.nn.Sequential(*list(network.children())[:-1]).eval()
+    features = CNNEmbedder(name, weights=tmp_path / "weights.pth").fit_transform(grey)
+    assert_allclose(features, trunk(colour).mean(dim=(2, 3)).detach(), atol=1e-3)
+
+
+@pytest.mark.parametrize(("train", "n_planes"), [("head", 3), ("top", 2), ("all", 1)])
+@pytest.mark.parametrize("name", BACKBONES)
+def test_every_backbone_learns_in_every_mode(name, train, n_planes):
+    X, y = stripes(52, n_planes, size=40)
+    weights, epochs = ("imagenet", 4) if name in FROM_TIMM else (None, 20)
+    model = quick(backbone=name, weights=weights, train=train, batch_size=8)
+    model.set_params(max_epochs=epochs).fit(X[:32], y[:32])
+    assert model.score(X[32:], y[32:]) >= 0.95
+
+
+@pytest.mark.parametrize("name", ["vgg16", "densenet201", "squeezenet"])
+def test_the_least_image_size_is_exact(name):
+    size = BACKBONES[name].min_size
+    embedder = CNNEmbedder(name, weights="imagenet" if name in FROM_TIMM else None)
+    assert np.isfinite(embedder.fit_transform(np.ones((1, 1, size, size)))).all()
+    with pytest.raises(RuntimeError, match="too small"):
+        embedder.module_(torch.ones(1, 1, size - 1, size))
+    with pytest.raises(ValueError, match=f"at least {size} pixels"):
+        embedder.fit(np.ones((1, 1, size - 1, size)))
+
+
+def test_torchvision_weights_that_cannot_be_had_are_named(monkeypatch):
+    def offline(*args, **kwargs):
+        raise ConnectionError("no network")
+
+    monkeypatch.setattr(torchvision.models.WeightsEnum, "get_state_dict", offline)
+    with pytest.raises(OSError, match=r"no network.*squeezenet1_1-\w+.pth.*weights="):
+        quick(backbone="squeezenet").fit(*stripes(4))
 
 
 def test_a_weights_file_gives_what_its_download_gives(tmp_path):

@@ -1,0 +1,1 @@
+"""Judging estimators on groups that they have never seen."""

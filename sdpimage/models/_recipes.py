@@ -1,0 +1,83 @@
+"""Ready classifiers of recordings."""
+
+from collections.abc import Callable
+from typing import Any
+
+from sklearn.pipeline import Pipeline
+
+from .._validation import check_option
+from ..cnn._classifier import CNNClassifier
+from ..encoders._gasf import GASFTransformer
+from ..encoders._sdp import SDPTransformer
+from ..encoders._search import SDPSearch
+from ._recording_classifier import RecordingClassifier
+
+
+def _two_steps(encoder: Any, cnn: CNNClassifier, **windows: int) -> RecordingClassifier:
+    return RecordingClassifier(
+        Pipeline([("encoder", encoder), ("cnn", cnn)]), **windows
+    )
+
+
+def _sdp_paper(random_state: Any) -> RecordingClassifier:
+    cnn = CNNClassifier("resnet18", train="all", random_state=random_state)
+    return _two_steps(SDPSearch(), cnn, window=512)
+
+
+def _gasf_paper(random_state: Any) -> RecordingClassifier:
+    cnn = CNNClassifier(
+        "efficientnet_b0",
+        train="top",
+        optimizer="adam",
+        lr=1e-4,
+        batch_size=8,
+        max_epochs=50,
+        head_kernel_size=3,
+        augment=True,
+        random_state=random_state,
+    )
+    return _two_steps(GASFTransformer(reduce="field"), cnn, window=8192)
+
+
+def _default(random_state: Any) -> RecordingClassifier:
+    cnn = CNNClassifier(class_weight="balanced", random_state=random_state)
+    encoder = SDPTransformer(scale="dataset", dtype="uint8")
+    return _two_steps(encoder, cnn, window=512, max_windows=16)
+
+
+_RECIPES: dict[str, Callable[[Any], RecordingClassifier]] = {
+    "default": _default,
+    "sdp-resnet18": _sdp_paper,
+    "gasf-efficientnet": _gasf_paper,
+}
+
+
+def make_classifier(
+    recipe: str = "default", *, random_state: Any = None, **params: Any
+) -> RecordingClassifier:
+    """Return an unfitted classifier of recordings.
+
+    Parameters
+    ----------
+    recipe : {"default", "sdp-resnet18", "gasf-efficientnet"}, default="default"
+        "default" is what measures best on unseen tools, and may improve between
+        releases. The others are the two papers' methods, as a ``Pipeline`` of the steps
+        ``encoder`` and ``cnn``. The SDP search runs inside `fit`.
+    random_state : int, RandomState or None, default=None
+        Seeds every step.
+    **params : dict
+        Set on the result, as in ``window=1024`` or ``estimator__cnn__lr=1e-3``.
+
+    Returns
+    -------
+    RecordingClassifier
+
+    Examples
+    --------
+    >>> from sdpimage import make_classifier
+    >>> model = make_classifier("sdp-resnet18", estimator__cnn__backbone="vgg16")
+    >>> model.estimator["cnn"]
+    CNNClassifier(backbone='vgg16', train='all')
+    """
+    check_option(recipe, "recipe", _RECIPES)
+    return _RECIPES[recipe](random_state).set_params(**params)

@@ -1,0 +1,1 @@
+"""Figures of results, in the style of scikit-learn's Displays."""
