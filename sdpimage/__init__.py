@@ -17,12 +17,18 @@ if TYPE_CHECKING:
     from .encoders._stft import STFTTransformer, stft_images
     from .evaluation._evaluate import evaluate
     from .evaluation._result import Evaluation
+    from .evaluation._wear import WearEvaluation
+    from .models._fusion import GroupRidgeClassifier, ViewScaler
+    from .models._monitor import LiveMonitor
     from .models._recipes import make_classifier
     from .models._recording_classifier import RecordingClassifier
+    from .models._tracker import WearTracker
     from .plots._gallery import GalleryDisplay
     from .plots._loss import LossCurveDisplay
     from .plots._parameters import SearchDisplay, SensitivityDisplay
     from .plots._scores import ComparisonDisplay, ConfusionDisplay
+    from .plots._wear import WearDisplay
+    from .signals._envelope import EnvelopeSpectrum
     from .signals._features import SignalFeatures
     from .signals._recording import Recording
     from .signals._wear import SDP_PAPER_STATES, SDP_PAPER_THRESHOLDS, wear_states
@@ -35,9 +41,12 @@ __all__ = [
     "CNNEmbedder",
     "ComparisonDisplay",
     "ConfusionDisplay",
+    "EnvelopeSpectrum",
     "Evaluation",
     "GASFTransformer",
     "GalleryDisplay",
+    "GroupRidgeClassifier",
+    "LiveMonitor",
     "LossCurveDisplay",
     "Recording",
     "RecordingClassifier",
@@ -47,6 +56,10 @@ __all__ = [
     "SearchDisplay",
     "SensitivityDisplay",
     "SignalFeatures",
+    "ViewScaler",
+    "WearDisplay",
+    "WearEvaluation",
+    "WearTracker",
     "evaluate",
     "gasf_images",
     "hold_out_groups",
@@ -65,9 +78,12 @@ _MODULE_OF = {
     "CNNEmbedder": ".cnn._embedder",
     "ComparisonDisplay": ".plots._scores",
     "ConfusionDisplay": ".plots._scores",
+    "EnvelopeSpectrum": ".signals._envelope",
     "Evaluation": ".evaluation._result",
     "GASFTransformer": ".encoders._gasf",
     "GalleryDisplay": ".plots._gallery",
+    "GroupRidgeClassifier": ".models._fusion",
+    "LiveMonitor": ".models._monitor",
     "LossCurveDisplay": ".plots._loss",
     "Recording": ".signals._recording",
     "RecordingClassifier": ".models._recording_classifier",
@@ -79,6 +95,10 @@ _MODULE_OF = {
     "SearchDisplay": ".plots._parameters",
     "SensitivityDisplay": ".plots._parameters",
     "SignalFeatures": ".signals._features",
+    "ViewScaler": ".models._fusion",
+    "WearDisplay": ".plots._wear",
+    "WearEvaluation": ".evaluation._wear",
+    "WearTracker": ".models._tracker",
     "evaluate": ".evaluation._evaluate",
     "gasf_images": ".encoders._gasf",
     "hold_out_groups": "._groups",

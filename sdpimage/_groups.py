@@ -89,17 +89,21 @@ def hold_out_groups(
     return train, held_out
 
 
-def fit_with_groups(estimator: BaseEstimator, X: Any, y: Any, groups: Any) -> Any:
-    """Fit `estimator`, handing `groups` to every step and splitter that takes them.
+def fit_with_metadata(estimator: BaseEstimator, X: Any, y: Any, **metadata: Any) -> Any:
+    """Fit `estimator`, handing each item to every step and splitter that takes it.
 
     This changes the steps' metadata requests, so pass a clone.
     """
-    if has_fit_parameter(estimator, "groups"):
-        return estimator.fit(X, y, groups=groups)
+
+    def taken_by(step: Any) -> dict[str, Any]:
+        return {k: value for k, value in metadata.items() if has_fit_parameter(step, k)}
+
+    if direct := taken_by(estimator):
+        return estimator.fit(X, y, **direct)
     with config_context(enable_metadata_routing=True):
         for step in estimator.get_params(deep=True).values():
-            if isinstance(step, BaseEstimator) and has_fit_parameter(step, "groups"):
-                step.set_fit_request(groups=True)
-        if get_routing_for_object(estimator).consumes("fit", ["groups"]):
-            return estimator.fit(X, y, groups=groups)
+            if isinstance(step, BaseEstimator) and (names := taken_by(step)):
+                step.set_fit_request(**dict.fromkeys(names, True))
+        if routed := get_routing_for_object(estimator).consumes("fit", metadata):
+            return estimator.fit(X, y, **{name: metadata[name] for name in routed})
     return estimator.fit(X, y)

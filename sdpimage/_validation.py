@@ -33,7 +33,7 @@ def check_number(
     *,
     low: float = 0,
     high: float | None = None,
-    closed: Literal["left", "both", "neither"] = "neither",
+    closed: Literal["left", "right", "both", "neither"] = "neither",
 ) -> float:
     """Return `value` if it is a finite number in the interval, by default above 0."""
     if isinstance(value, bool) or not isinstance(value, Real):

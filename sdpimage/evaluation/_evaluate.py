@@ -1,18 +1,17 @@
 """Judging estimators side by side on the same grouped folds."""
 
 from collections.abc import Mapping
-from itertools import product
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import FeatureUnion, Pipeline
-from sklearn.utils.parallel import Parallel, delayed
-from tqdm.auto import tqdm
 
-from .._validation import check_count, check_n_jobs, check_one_each, encode_labels
+from .._validation import check_one_each, encode_labels
 from ..models._recording_classifier import RecordingClassifier
+from ..models._tracker import WearTracker
 from ..signals._base import WindowTransformer
 from ..signals._sensors import as_recordings
 from ..signals._windows import make_windows
@@ -25,8 +24,9 @@ from ._baselines import (
     feature_baseline,
 )
 from ._result import Evaluation
-from ._runs import Run, Trial, run_fold
+from ._runs import Trial, run_trials
 from ._splits import make_folds
+from ._wear import WearEvaluation, tracker_trials
 
 _SHUFFLED_FOLDS = 5
 
@@ -45,7 +45,7 @@ def evaluate(
     return_estimators: bool = False,
     n_jobs: int | None = None,
     verbose: int = 0,
-) -> Evaluation:
+) -> Evaluation | WearEvaluation:
     """Judge estimators on groups that they were not fitted on.
 
     Parameters
@@ -58,7 +58,9 @@ def evaluate(
     recordings : list of Recording or array-like
         The recordings. An array holds one in each row.
     y, groups : array-like of shape (n_recordings,)
-        The class and the tool of each recording.
+        The class and the tool of each recording. If the estimators are
+        :class:`WearTracker`, `y` is the measured wear, and the baseline is a tracker
+        that knows only the cut number.
     cv : int, splitter or iterable of (train, test), default=None
         None gives five grouped folds, or one for each group if there are no more or if
         five would leave a class out of training. An integer gives that many grouped
@@ -84,7 +86,7 @@ def evaluate(
 
     Returns
     -------
-    Evaluation
+    Evaluation or, for trackers, WearEvaluation
 
     Examples
     --------
@@ -99,16 +101,29 @@ def evaluate(
     """
     parsed = as_recordings(recordings)
     X = recordings if hasattr(recordings, "shape") else list(recordings)
-    classes, codes = encode_labels(y, len(parsed), "recording")
-    y, groups = (
-        classes[codes],
-        check_one_each(groups, "groups", len(parsed), "recording"),
-    )
-    labels = _check_labels(labels, classes)
-    repeats = range(check_count(n_repeats, "n_repeats"))
-    folds = make_folds(cv, X, y, groups)
-
+    groups = check_one_each(groups, "groups", len(parsed), "recording")
     methods = _name_methods(estimators, X, baselines=baselines)
+    run = partial(
+        run_trials,
+        n_repeats=n_repeats,
+        keep_estimators=return_estimators,
+        n_jobs=n_jobs,
+        verbose=verbose,
+    )
+    if any(isinstance(method, WearTracker) for method in methods.values()):
+        if leakage or labels is not None:
+            raise ValueError(
+                "leakage and labels are for classifiers, not a WearTracker."
+            )
+        trials = tracker_trials(methods, parsed, y, groups, cv, baselines=baselines)
+        thresholds = {
+            name: trial.estimator.thresholds for name, trial in trials.items()
+        }
+        return WearEvaluation(run(trials), thresholds)
+
+    classes, codes = encode_labels(y, len(parsed), "recording")
+    y, labels = classes[codes], _check_labels(labels, classes)
+    folds = make_folds(cv, X, y, groups)
     trials = {
         name: Trial(method, X, y, groups, folds) for name, method in methods.items()
     }
@@ -124,17 +139,7 @@ def evaluate(
         )
         if (orders := cut_numbers(parsed)) is not None:
             trials[CUT_NUMBER] = Trial(cut_number_baseline(), orders, y, groups, folds)
-
-    jobs = [
-        (name, delayed(run_fold)(trial, repeat, fold, keep_estimator=return_estimators))
-        for name, trial in (trials | shuffled).items()
-        for repeat, fold in product(repeats, range(len(trial.folds)))
-    ]
-    done = Parallel(check_n_jobs(n_jobs), return_as="generator")(job for _, job in jobs)
-    runs: dict[str, list[Run]] = {name: [] for name, _ in jobs}
-    progress = tqdm(done, "evaluate", len(jobs), disable=not verbose)
-    for (name, _), run in zip(jobs, progress, strict=True):
-        runs[name].append(run)
+    runs = run(trials | shuffled)
     leaked = {name: runs.pop(name) for name in shuffled}
     return Evaluation(runs, leaked, labels, guess_among=classes if baselines else None)
 

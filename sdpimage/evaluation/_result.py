@@ -10,7 +10,13 @@ from numpy.typing import NDArray
 
 from .._validation import check_option
 from ._baselines import CHANCE
-from ._runs import Run
+from ._runs import (
+    Run,
+    gather_estimators,
+    gather_predictions,
+    gather_times,
+    seconds_a_repeat,
+)
 from ._scores import (
     Floats,
     class_scores,
@@ -69,13 +75,8 @@ class Evaluation:
         guess_among: NDArray[Any] | None,
     ) -> None:
         self.labels = labels
-        self.predictions = _predictions(runs, labels)
-        self.times = _times(runs)
-        self.estimators = {
-            name: [run.estimator for run in method]
-            for name, method in runs.items()
-            if method[0].estimator is not None
-        }
+        self.predictions = gather_predictions(runs)
+        self.times, self.estimators = gather_times(runs), gather_estimators(runs)
         self._counts = _counts(self.predictions, labels)
         first = next(iter(self._counts.values()))
         if guess_among is not None:
@@ -91,9 +92,9 @@ class Evaluation:
         }
         self.summary = _summarise(self._counts, resampled, self.times)
         if leaked:
-            counts = _counts(_predictions(leaked, labels), labels)
+            counts = _counts(gather_predictions(leaked), labels)
             self.summary = pd.concat(
-                [self.summary, _summarise(counts, {}, _times(leaked))]
+                [self.summary, _summarise(counts, {}, gather_times(leaked))]
             )
         self.summary["leakage"] = self.summary.index.isin(list(leaked))
         self.differences = _differences(self.summary["balanced_accuracy"], resampled)
@@ -170,29 +171,6 @@ class Evaluation:
         return pd.concat(tables, names=["method"])
 
 
-def _predictions(
-    runs: Mapping[str, Sequence[Run]], labels: NDArray[Any]
-) -> pd.DataFrame:
-    tables = [
-        run.predictions.assign(method=name) for name in runs for run in runs[name]
-    ]
-    table = pd.concat(tables, ignore_index=True)
-    leading = ["method", "repeat", "fold", "recording", "group", "true", "predicted"]
-    probabilities = [f"proba_{c}" for c in labels if f"proba_{c}" in table]
-    return table[leading + probabilities]
-
-
-def _times(runs: Mapping[str, Sequence[Run]]) -> pd.DataFrame:
-    rows = [
-        (name, run.repeat, run.fold, run.fit_time, run.predict_time)
-        for name in runs
-        for run in runs[name]
-    ]
-    return pd.DataFrame(
-        rows, columns=["method", "repeat", "fold", "fit_time", "predict_time"]
-    )
-
-
 def _counts(predictions: pd.DataFrame, labels: NDArray[Any]) -> dict[str, Floats]:
     by_method = predictions.groupby("method", sort=False)
     return {name: count_confusions(table, labels) for name, table in by_method}
@@ -209,9 +187,8 @@ def _summarise(
             **scores.std().add_suffix("_std"),
             **interval(resampled.get(name, np.empty(0))),
         }
-    seconds = times.groupby("method")[["fit_time", "predict_time"]].sum()
     summary = pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
-    return summary.join(seconds / times["repeat"].nunique())
+    return summary.join(seconds_a_repeat(times))
 
 
 def _differences(scores: pd.Series, resampled: Mapping[str, Floats]) -> pd.DataFrame:

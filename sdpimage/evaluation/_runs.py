@@ -1,7 +1,10 @@
-"""Fitting one estimator on one fold."""
+"""Fitting estimators fold by fold, and gathering what they gave."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from numbers import Integral
+from operator import attrgetter
 from time import perf_counter
 from typing import Any
 
@@ -9,9 +12,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import clone
+from sklearn.utils.parallel import Parallel, delayed
+from tqdm.auto import tqdm
 
-from .._groups import fit_with_groups
+from .._groups import fit_with_metadata
+from .._validation import check_count, check_n_jobs
 from ..models._recording_classifier import RecordingClassifier
+from ..models._tracker import WearTracker
 from ._splits import Fold
 
 
@@ -39,16 +46,63 @@ class Run:
     estimator: Any
 
 
-def run_fold(trial: Trial, repeat: int, fold: int, *, keep_estimator: bool) -> Run:
+def run_trials(
+    trials: Mapping[str, Trial],
+    n_repeats: int,
+    *,
+    keep_estimators: bool,
+    n_jobs: int | None,
+    verbose: int,
+) -> dict[str, list[Run]]:
+    """Return the runs of each trial, repeat by repeat and fold by fold."""
+    repeats = range(check_count(n_repeats, "n_repeats"))
+    jobs = [
+        (name, delayed(_run_fold)(trial, repeat, fold, keep_estimator=keep_estimators))
+        for name, trial in trials.items()
+        for repeat, fold in product(repeats, range(len(trial.folds)))
+    ]
+    done = Parallel(check_n_jobs(n_jobs), return_as="generator")(job for _, job in jobs)
+    progress = tqdm(done, "evaluate", len(jobs), disable=not verbose)
+    runs: dict[str, list[Run]] = {name: [] for name in trials}
+    for (name, _), run in zip(jobs, progress, strict=True):
+        runs[name].append(run)
+    return runs
+
+
+def gather_predictions(runs: Mapping[str, Sequence[Run]]) -> pd.DataFrame:
+    """Return every run's predictions in one table."""
+    tables = {name: pd.concat(run.predictions for run in runs[name]) for name in runs}
+    return pd.concat(tables, names=["method"]).reset_index(0).reset_index(drop=True)
+
+
+def gather_times(runs: Mapping[str, Sequence[Run]]) -> pd.DataFrame:
+    """Return every run's times in one table."""
+    columns = ["repeat", "fold", "fit_time", "predict_time"]
+    rows = [(name, *attrgetter(*columns)(run)) for name in runs for run in runs[name]]
+    return pd.DataFrame(rows, columns=["method", *columns])
+
+
+def seconds_a_repeat(times: pd.DataFrame) -> pd.DataFrame:
+    """Return each method's time for all the folds of one repeat."""
+    seconds = times.groupby("method")[["fit_time", "predict_time"]].sum()
+    return seconds / times["repeat"].nunique()
+
+
+def gather_estimators(runs: Mapping[str, Sequence[Run]]) -> dict[str, list[Any]]:
+    """Return the fitted estimators, where they were kept."""
+    kept = [name for name in runs if runs[name][0].estimator is not None]
+    return {name: [run.estimator for run in runs[name]] for name in kept}
+
+
+def _run_fold(trial: Trial, repeat: int, fold: int, *, keep_estimator: bool) -> Run:
     """Fit a clone on the fold's training rows, and predict its test rows."""
     train, test = trial.folds[fold]
     estimator = _reseed(clone(trial.estimator), repeat)
     started = perf_counter()
-    fit_with_groups(
-        estimator, _take(trial.X, train), trial.y[train], trial.groups[train]
-    )
+    X, y, groups = _take(trial.X, train), trial.y[train], trial.groups[train]
+    fit_with_metadata(estimator, X, y, groups=groups)
     fitted = perf_counter()
-    columns = _predict(estimator, _take(trial.X, test), np.unique(trial.y))
+    columns = _predict(estimator, _take(trial.X, test), trial.y)
     finished = perf_counter()
     truth = {"recording": test, "group": trial.groups[test], "true": trial.y[test]}
     return Run(
@@ -77,7 +131,14 @@ def _take(X: Any, rows: NDArray[np.intp]) -> Any:
     return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
 
 
-def _predict(estimator: Any, X: Any, classes: NDArray[Any]) -> dict[str, Any]:
+def _predict(estimator: Any, X: Any, y: NDArray[Any]) -> dict[str, Any]:
+    if isinstance(estimator, WearTracker):
+        track = (
+            estimator.track(X)
+            .drop(columns="tool")
+            .rename(columns={"wear": "predicted"})
+        )
+        return {name: column.to_numpy() for name, column in track.items()}
     if not hasattr(estimator, "predict_proba"):
         return {"predicted": estimator.predict(X)}
     probabilities = pd.DataFrame(estimator.predict_proba(X), columns=estimator.classes_)
@@ -86,6 +147,7 @@ def _predict(estimator: Any, X: Any, classes: NDArray[Any]) -> dict[str, Any]:
     is_ours = isinstance(refitted, RecordingClassifier)
     predicted = probabilities.idxmax(axis=1) if is_ours else estimator.predict(X)
     # A training fold may lack a class.
+    classes = np.unique(y)
     probabilities = probabilities.reindex(columns=classes, fill_value=0.0)
     return {
         "predicted": np.asarray(predicted),

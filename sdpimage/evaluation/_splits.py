@@ -47,8 +47,8 @@ def _folds_with_every_class(
             raise ValueError(
                 f"Class {label!r} occurs only in group {holders[0]!r}, so no model "
                 "that is tested on that group can have learned it. Record it in "
-                "another group, merge it with a neighbour, or pass cv=LeaveOneGroupOut() to "
-                "accept that."
+                "another group, merge it with a neighbour, or pass "
+                "cv=LeaveOneGroupOut() to accept that."
             )
     n_folds = (
         _DEFAULT_FOLDS if cv is None else check_count(cv, "cv", low=2, high=n_groups)

@@ -3,13 +3,16 @@
 from collections.abc import Callable
 from typing import Any
 
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import FeatureUnion, Pipeline
 
 from .._validation import check_option
 from ..cnn._classifier import CNNClassifier
 from ..encoders._gasf import GASFTransformer
-from ..encoders._sdp import SDPTransformer
 from ..encoders._search import SDPSearch
+from ..signals._envelope import EnvelopeSpectrum
+from ..signals._features import SignalFeatures
+from ._fusion import GroupRidgeClassifier, ViewScaler
+from ._image_features import image_features
 from ._recording_classifier import RecordingClassifier
 
 
@@ -40,9 +43,21 @@ def _gasf_paper(random_state: Any) -> RecordingClassifier:
 
 
 def _default(random_state: Any) -> RecordingClassifier:
-    cnn = CNNClassifier(class_weight="balanced", random_state=random_state)
-    encoder = SDPTransformer(scale="dataset", dtype="uint8")
-    return _two_steps(encoder, cnn, window=512, max_windows=16)
+    # Nothing in it is random.
+    views = {
+        "images": [*image_features().steps, ("scaler", ViewScaler())],
+        "statistics": [
+            ("features", SignalFeatures(log=True)),
+            ("scaler", ViewScaler()),
+        ],
+        "envelope": [
+            ("features", EnvelopeSpectrum()),
+            ("scaler", ViewScaler(per_feature=False)),
+        ],
+    }
+    union = FeatureUnion([(name, Pipeline(steps)) for name, steps in views.items()])
+    steps = [("views", union), ("head", GroupRidgeClassifier())]
+    return RecordingClassifier(Pipeline(steps), window=512, max_windows=64)
 
 
 _RECIPES: dict[str, Callable[[Any], RecordingClassifier]] = {
@@ -61,8 +76,10 @@ def make_classifier(
     ----------
     recipe : {"default", "sdp-resnet18", "gasf-efficientnet"}, default="default"
         "default" is what measures best on unseen tools, and may improve between
-        releases. The others are the two papers' methods, as a ``Pipeline`` of the steps
-        ``encoder`` and ``cnn``. The SDP search runs inside `fit`.
+        releases: small SDP images through a frozen ResNet18, beside classical
+        statistics and the envelope spectrum, under a ridge head. The others are the two
+        papers' methods, as a ``Pipeline`` of the steps ``encoder`` and ``cnn``. The SDP
+        search runs inside `fit`.
     random_state : int, RandomState or None, default=None
         Seeds every step.
     **params : dict

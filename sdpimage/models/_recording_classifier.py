@@ -10,13 +10,13 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from .._groups import fit_with_groups
+from .._groups import fit_with_metadata
 from .._validation import encode_labels
 from ..signals._sensors import Sensors, as_recordings
 from ..signals._windows import cut_windows, make_windows
 
 # Windows scored at once, which bounds the memory that their images take.
-_BATCH = 256
+BATCH = 256
 
 
 def _scores_with(method: str) -> Callable[["RecordingClassifier"], bool]:
@@ -33,7 +33,8 @@ class RecordingClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     ----------
     estimator : estimator
         A classifier of windows, usually a ``Pipeline``. Its probabilities are
-        averaged or, if it has none, its decision values, or else its votes.
+        averaged or, if it has none, its decision values, or else its votes. A step
+        whose ``fit`` takes ``groups`` or ``recording`` gets each window's.
     window, step, max_windows : int
         See :func:`make_windows`.
 
@@ -100,7 +101,9 @@ class RecordingClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
             step=self.step,
             max_windows=self.max_windows,
         )
-        self.estimator_ = fit_with_groups(clone(self.estimator), w.X, w.y, w.groups)
+        self.estimator_ = fit_with_metadata(
+            clone(self.estimator), w.X, w.y, groups=w.groups, recording=w.recording
+        )
         self.classes_ = np.asarray(getattr(self.estimator_, "classes_", classes))
         self.sensors_ = Sensors.of(recordings)
         return self
@@ -117,11 +120,7 @@ class RecordingClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         -------
         ndarray of shape (n_recordings,)
         """
-        scores = self._mean_scores(X)
-        best = (
-            (scores > 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)
-        )
-        return self.classes_[best]
+        return self._decide(self._mean_scores(X))
 
     @available_if(_scores_with("predict_proba"))
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
@@ -158,18 +157,25 @@ class RecordingClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
         methods = ("predict_proba", "decision_function")
         return next((name for name in methods if hasattr(estimator, name)), "predict")
 
+    def _score_windows(self, windows: NDArray[Any]) -> NDArray[Any]:
+        method = self._scoring_method()
+        scores = np.asarray(getattr(self.estimator_, method)(windows))
+        return scores[:, np.newaxis] == self.classes_ if method == "predict" else scores
+
+    def _decide(self, scores: NDArray[Any]) -> NDArray[Any]:
+        best = scores > 0 if scores.ndim == 1 else scores.argmax(axis=1)
+        return self.classes_[best.astype(np.intp)]
+
     def _mean_scores(self, X: Any) -> NDArray[np.float64]:
         check_is_fitted(self)
-        recordings, method = as_recordings(X), self._scoring_method()
+        recordings = as_recordings(X)
         pieces = cut_windows(
             recordings, self.sensors_, self.window, self.step, self.max_windows
         )
         sums: Any = None
         counts = np.zeros(len(recordings))
         for windows, source in _batches(pieces):
-            scores = np.asarray(getattr(self.estimator_, method)(windows))
-            if method == "predict":
-                scores = scores[:, np.newaxis] == self.classes_
+            scores = self._score_windows(windows)
             if sums is None:
                 sums = np.zeros((len(recordings), *scores.shape[1:]))
             np.add.at(sums, source, scores)
@@ -190,10 +196,10 @@ def _batches(
     source: list[int] = []
     for index, piece in enumerate(pieces):
         while len(piece):
-            taken, piece = np.split(piece, [_BATCH - len(source)])
+            taken, piece = np.split(piece, [BATCH - len(source)])
             windows.append(taken)
             source += [index] * len(taken)
-            if len(source) == _BATCH:
+            if len(source) == BATCH:
                 yield np.concatenate(windows), np.array(source)
                 windows, source = [], []
     if source:

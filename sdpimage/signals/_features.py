@@ -1,18 +1,19 @@
 """Classical statistics of a window and of its spectrum."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.fft import rfft, rfftfreq
-from sklearn.utils import Tags
 
-from .._validation import check_count, check_input_features
-from ._base import WindowTransformer
-from ._windows import split_blocks
+from .._validation import check_count, check_option
+from ._base import ChannelFeatures
+
+_QUIET = 1e-3
+_FAINT_BAND = 1e-4
 
 
-class SignalFeatures(WindowTransformer):
+class SignalFeatures(ChannelFeatures):
     """Describe each channel of a window by classical statistics.
 
     In time: ``mean``, ``std``, ``rms``, ``peak`` (the largest magnitude),
@@ -26,9 +27,17 @@ class SignalFeatures(WindowTransformer):
     ----------
     n_bands : int, default=8
         The number of bands of equal width up to half the sample rate.
+    log : bool, default=False
+        Take the logarithm of the amplitudes, the crest factor, the kurtosis plus 3 and
+        the bands, which change by factors. That suits linear models. A floor keeps each
+        finite: for amplitudes, a thousandth of the channel's usual range in `fit`.
 
     Attributes
     ----------
+    features_ : tuple of str
+        The features of one channel.
+    floor_ : ndarray of shape (n_channels,)
+        The least amplitude of each channel, with ``log=True``.
     window_shape_ : tuple of (n_channels, n_times)
 
     Examples
@@ -40,69 +49,28 @@ class SignalFeatures(WindowTransformer):
     0      3.0                     0.5
     """
 
-    def __init__(self, *, n_bands: int = 8) -> None:
+    def __init__(self, *, n_bands: int = 8, log: bool = False) -> None:
         self.n_bands = n_bands
+        self.log = log
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Note the shape of the windows; nothing is learned.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_windows, n_times) or (n_windows, n_channels, n_times)
-            The windows.
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        self
-        """
+    def _learn(self, windows: NDArray[Any]) -> None:
         check_count(self.n_bands, "n_bands", low=0)
-        self._fit_windows(X)
-        return self
+        check_option(self.log, "log", (False, True))
+        ranges = windows.max(axis=-1).astype(np.float64) - windows.min(axis=-1)
+        self.floor_ = _QUIET * np.median(ranges, axis=0) + np.finfo(np.float64).tiny
 
-    def transform(self, X: Any) -> NDArray[np.float64]:
-        """Return the features of each window, channel by channel.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_windows, n_times) or (n_windows, n_channels, n_times)
-            Windows with the length and the channels of those in `fit`.
-
-        Returns
-        -------
-        ndarray of shape (n_windows, n_channels * (12 + n_bands))
-        """
-        windows = self._match_windows(X)
-        blocks = [
-            np.stack(list(_features(windows[block], self.n_bands).values()), axis=-1)
-            for block in split_blocks(windows)
-        ]
-        return np.concatenate(blocks).reshape(len(windows), -1)
-
-    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
-        """Name the features ``ch<channel>_<feature>``.
-
-        Parameters
-        ----------
-        input_features : array-like of str, default=None
-            Only checked against the names seen in `fit`.
-
-        Returns
-        -------
-        ndarray of str
-        """
-        check_input_features(self, input_features)
-        features = _features(np.zeros((1, 1, 2)), self.n_bands)
-        channels = range(self.window_shape_[0])
-        return np.array(
-            [f"ch{c}_{name}" for c in channels for name in features], object
-        )
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float64"]
-        return tags
+    def _describe(self, windows: NDArray[Any]) -> dict[str, NDArray[Any]]:
+        features = _features(windows, self.n_bands)
+        if self.log:
+            features["kurtosis"] += 3
+            floors = {
+                **dict.fromkeys(["std", "rms", "peak", "peak_to_peak"], self.floor_),
+                **dict.fromkeys(["crest_factor", "kurtosis"], 1),
+                **{f"band{i}": _FAINT_BAND for i in range(self.n_bands)},
+            }
+            for name, floor in floors.items():
+                features[name] = np.log(np.maximum(features[name], floor))
+        return features
 
 
 def _ratio(a: NDArray[Any], b: NDArray[Any]) -> NDArray[Any]:

@@ -63,3 +63,22 @@ def wear_states(
             f"thresholds; got {names!r}."
         )
     return np.asarray(names)[states]
+
+
+def check_wear(wear: ArrayLike, count: int) -> NDArray[np.float64]:
+    """Return the wear of `count` recordings, NaN where it was not measured."""
+    try:
+        values = np.asarray(wear, np.float64)
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"y must hold measured wear, not states: {error}") from None
+    if values.shape != (count,):
+        raise ValueError(
+            f"y must hold the wear at each recording: expected {count} values, got "
+            f"shape {values.shape}."
+        )
+    if np.any(np.isinf(values) | (values < 0)) or not np.any(values > 0):
+        raise ValueError(
+            "y must hold finite wear of 0 or more, some of it above 0, and NaN where "
+            "it was not measured."
+        )
+    return values

@@ -113,13 +113,15 @@ def cut_windows(
                 f"n_features={recording.n_times}); use a shorter window or leave that "
                 "recording out."
             )
-        signal = sensors.read(recording, title)
-        windows = np.moveaxis(sliding_window_view(signal, window, axis=-1), -2, 0)[
-            ::step
-        ]
+        windows = slide(sensors.read(recording, title), window, step)
         if max_windows is not None and len(windows) > max_windows:
             windows = windows[_spread(max_windows, len(windows))]
         yield windows
+
+
+def slide(signal: NDArray[Any], window: int, step: int) -> NDArray[Any]:
+    """Return a view of the signal's windows, along a new first axis."""
+    return np.moveaxis(sliding_window_view(signal, window, axis=-1), -2, 0)[::step]
 
 
 def _spread(count: int, total: int) -> NDArray[np.intp]:

@@ -1,0 +1,32 @@
+"""Time the live monitor's answer to each window of a simulated stream, on one core.
+
+It exits with 1 if the 99th percentile is longer than the window itself.
+"""
+
+import sys
+from time import perf_counter
+
+import numpy as np
+import torch
+from threadpoolctl import threadpool_limits
+
+from sdpimage import LiveMonitor, make_classifier, make_milling
+
+torch.set_num_threads(1)
+threadpool_limits(1)
+simulated = make_milling(n_tools=4, random_state=0)
+model = make_classifier().fit(simulated.recordings, simulated.y)
+monitor = LiveMonitor(model)
+[stream] = make_milling(n_tools=1, n_cuts=1, duration=90, random_state=1).recordings
+
+times = []
+for start in range(0, stream.n_times - model.window, model.window):
+    started = perf_counter()
+    monitor.push(stream.signal[:, start : start + model.window])
+    times.append(perf_counter() - started)
+
+median, slow = 1e3 * np.percentile(times, [50, 99])
+limit = 1e3 * model.window / stream.sample_rate
+print(f"{len(times)} windows of {stream.n_channels} channels, each {limit:.1f} ms long")
+print(f"median {median:.1f} ms, 99th percentile {slow:.1f} ms")
+sys.exit(bool(slow > limit))
