@@ -6,11 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn import config_context
 from sklearn.base import BaseEstimator
-from sklearn.model_selection import GroupShuffleSplit
+from sklearn.model_selection import GridSearchCV, GroupShuffleSplit, RandomizedSearchCV
+from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from ._validation import check_number, check_one_each, encode_labels
+
+Metadata = dict[str, Any]
 
 _N_DRAWS = 100
 
@@ -94,16 +97,42 @@ def fit_with_metadata(estimator: BaseEstimator, X: Any, y: Any, **metadata: Any)
 
     This changes the steps' metadata requests, so pass a clone.
     """
+    if not _taken_by(estimator, metadata):
+        with config_context(enable_metadata_routing=True):
+            if routed := _route(estimator, metadata):
+                return estimator.fit(X, y, **routed)
+    with config_context(enable_metadata_routing=False):
+        return estimator.fit(X, y, **_by_step_name(estimator, metadata))
 
-    def taken_by(step: Any) -> dict[str, Any]:
-        return {k: value for k, value in metadata.items() if has_fit_parameter(step, k)}
 
-    if direct := taken_by(estimator):
-        return estimator.fit(X, y, **direct)
-    with config_context(enable_metadata_routing=True):
+def _taken_by(step: Any, metadata: Metadata) -> Metadata:
+    return {k: value for k, value in metadata.items() if has_fit_parameter(step, k)}
+
+
+def _route(estimator: BaseEstimator, metadata: Metadata) -> Metadata:
+    """Make the steps request what they take, and return what would reach any."""
+    try:
         for step in estimator.get_params(deep=True).values():
-            if isinstance(step, BaseEstimator) and (names := taken_by(step)):
+            if hasattr(step, "set_fit_request") and (
+                names := _taken_by(step, metadata)
+            ):
                 step.set_fit_request(**dict.fromkeys(names, True))
-        if routed := get_routing_for_object(estimator).consumes("fit", metadata):
-            return estimator.fit(X, y, **{name: metadata[name] for name in routed})
-    return estimator.fit(X, y)
+        consumed = get_routing_for_object(estimator).consumes("fit", metadata)
+    except NotImplementedError:  # Some steps refuse routing: AdaBoost, and all of aeon.
+        return {}
+    return {name: metadata[name] for name in consumed}
+
+
+def _by_step_name(estimator: Any, metadata: Metadata) -> Metadata:
+    """Return the arguments of `fit` without routing, which stop at a FeatureUnion."""
+    if isinstance(estimator, Pipeline):
+        return {
+            f"{step_name}__{name}": value
+            for step_name, step in estimator.steps
+            for name, value in _by_step_name(step, metadata).items()
+        }
+    if isinstance(estimator, GridSearchCV | RandomizedSearchCV):
+        return _by_step_name(estimator.estimator, metadata) | {
+            "groups": metadata["groups"]
+        }
+    return _taken_by(estimator, metadata)

@@ -39,12 +39,9 @@ def tracker_trials(
             "states; evaluate them in two calls."
         )
     wear = check_wear(y, len(recordings))
-    tools = pd.Series([recording.tool for recording in recordings])
-    if (tools.groupby(groups).nunique() > 1).any() or tools.nunique() not in (
-        0,
-        len(set(groups)),
-    ):
-        raise ValueError("For a tracker, groups must be the recordings' tools.")
+    tools = np.array([recording.tool for recording in recordings], object)
+    if (pd.Series(groups).groupby(tools).nunique() > 1).any():
+        raise ValueError("For a tracker, groups must keep each tool whole.")
     folds = make_folds(cv, recordings, np.zeros(len(wear), int), groups)
     if baselines:
         blind = {"features": None, "amplitudes": False, "cut_number": True}

@@ -43,9 +43,9 @@ def _gasf_paper(random_state: Any) -> RecordingClassifier:
 
 
 def _default(random_state: Any) -> RecordingClassifier:
-    # Nothing in it is random.
+    images = image_features().set_params(cnn__random_state=random_state)
     views = {
-        "images": [*image_features().steps, ("scaler", ViewScaler())],
+        "images": [*images.steps, ("scaler", ViewScaler())],
         "statistics": [
             ("features", SignalFeatures(log=True)),
             ("scaler", ViewScaler()),

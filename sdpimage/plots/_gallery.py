@@ -104,6 +104,9 @@ class GalleryDisplay:
         self.figure_, self.axes_ = plt.subplots(
             *shape, figsize=size, squeeze=False, layout="constrained"
         )
+        # One scale for all, stretched since some encoders use little of [0, 1].
+        low = min((image.min() for image in self.images.values()), default=0)
+        high = max((image.max() for image in self.images.values()), default=1)
         for (row, column), ax in np.ndenumerate(self.axes_):
             group, label = self.groups[row], self.labels[column]
             ax.set(xticks=[], yticks=[], box_aspect=1)
@@ -111,8 +114,7 @@ class GalleryDisplay:
             if (image := self.images.get((group, label))) is None:
                 ax.text(0.5, 0.5, "none", ha="center", va="center", color="0.5")
             else:
-                white = 255 if image.dtype == np.uint8 else 1
-                ax.imshow(image, cmap=cmap, vmin=0, vmax=white, aspect="auto")
+                ax.imshow(image, cmap=cmap, vmin=low, vmax=high, aspect="auto")
             ax.set_title(literal(label) if row == 0 else "")
             ax.set_ylabel(literal(group) if column == 0 else "")
         return self

@@ -15,7 +15,7 @@ class EnvelopeSpectrum(ChannelFeatures):
 
     A chipped tooth or a pitted bearing strikes at a rate set by geometry, while the
     resonances it rings differ from one set-up to the next. The envelope, taken as the
-    size of the step between samples, keeps the rate and drops the ringing.
+    size of the step between samples, keeps the rate and little of the ringing.
 
     Each feature ``cycles<k>`` is the square root of the share of the envelope's power
     in the band that starts at k cycles a window. It depends on no unit or offset.

@@ -57,3 +57,8 @@ def test_the_gasf_study_reports_a_backbone_without_weights(folder, monkeypatch, 
     assert "shufflenet" not in table
     assert all(name in table for name in ["mobilenet_v2", *study.CLASSICAL])
     assert (folder / "out" / "loss_mobilenet_v2.png").exists()
+
+
+def test_the_live_monitor_example(capsys):
+    runpy.run_path(ROOT / "examples" / "live_monitor.py")
+    assert capsys.readouterr().out.count("in batch") == 2

@@ -56,8 +56,36 @@ def test_an_install_with_nowhere_to_cache_still_works(tmp_path):
     assert run_python("-c", code, env=env, cwd=tmp_path).split() == ["1.0", "None"]
 
 
-def test_the_readme_pipeline_runs():
-    code = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
-    namespace = {}
-    exec(code[1], namespace)
-    assert namespace["scores"]["test_score"].mean() > 0.3
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.mark.usefixtures("pyplot")
+@pytest.mark.parametrize(
+    "page",
+    [p for p in PAGES if "```python" in p.read_text("utf-8")],
+    ids=lambda p: p.name,
+)
+def test_the_code_in_the_manual_runs(page, capsys):
+    blocks = re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.S)
+    exec("\n".join(blocks), {})
+    assert capsys.readouterr().out
+
+
+LAYERS = [
+    {"signals"},
+    {"datasets", "encoders", "cnn"},
+    {"models"},
+    {"evaluation"},
+    {"plots"},
+]
+
+
+def test_imports_run_one_way():
+    for depth, layer in enumerate(LAYERS):
+        below = set().union(*LAYERS[:depth])
+        for package in layer:
+            for path in (ROOT / "sdpimage" / package).glob("*.py"):
+                imported = re.findall(
+                    r"^from \.\.([a-z]+)", path.read_text("utf-8"), re.M
+                )
+                assert set(imported) <= below, path

@@ -1,6 +1,11 @@
-import pytest
+import pickle
+from dataclasses import replace
 
-from sdpimage import SDPSearch, make_classifier, make_milling
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.model_selection import LeaveOneGroupOut
+
+from sdpimage import SDPSearch, evaluate, make_classifier, make_milling, read_manifest
 
 
 def test_the_sdp_papers_recipe():
@@ -45,3 +50,25 @@ def test_the_papers_recipes_learn(recipe, size):
 def test_bad_arguments(params, message):
     with pytest.raises(ValueError, match=message):
         make_classifier(**params)
+
+
+def test_the_default_ignores_units_survives_a_dead_channel_and_pickles(simulated):
+    def probabilities(factors):
+        recordings = [
+            replace(r, signal=r.signal * factors) for r in simulated.recordings
+        ]
+        model = make_classifier().fit(recordings[6:], simulated.y[6:])
+        return pickle.loads(pickle.dumps(model)).predict_proba(recordings[:6])
+
+    plain = probabilities([[1.0], [1.0], [0.0]])
+    assert_allclose(probabilities([[1e-6], [1e6], [0.0]]), plain, atol=1e-3)
+    assert plain[0].argmax() != plain[-1].argmax()
+
+
+def test_the_default_beats_classical_features_on_unseen_bearing_faults(real_data):
+    data = read_manifest(real_data / "cwru_bearings")
+    model = {"default": make_classifier(window=2048)}
+    result = evaluate(
+        model, data.recordings, data.y, data.groups, cv=LeaveOneGroupOut()
+    )
+    assert result.differences.difference["default", "classical features"] > 0.1

@@ -67,10 +67,16 @@ def test_groups_reach_every_step_that_takes_them(routing, tools, groups, expecte
     assert [seen.tolist() for seen in GroupSpy.seen] == [expected] * 3
 
 
-def test_groups_reach_an_inner_splitter(simulated):
+class Unroutable(RidgeClassifier):
+    def get_metadata_routing(self):
+        raise NotImplementedError
+
+
+@pytest.mark.parametrize("head", [RidgeClassifier(), Unroutable()])
+def test_groups_reach_an_inner_splitter(simulated, head):
     GroupSpy.seen.clear()
-    inner = make_pipeline(GroupSpy(), RidgeClassifier())
-    search = GridSearchCV(inner, {"ridgeclassifier__alpha": [1]}, cv=GroupKFold(3))
+    inner = make_pipeline(GroupSpy(), head)
+    search = GridSearchCV(inner, {}, cv=GroupKFold(3))
     RecordingClassifier(search).fit(simulated.recordings, simulated.y)
     assert [len(set(groups)) for groups in GroupSpy.seen] == [4, 4, 4, 6]
 

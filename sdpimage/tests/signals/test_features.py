@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
-from sdpimage import SignalFeatures
+from sdpimage import EnvelopeSpectrum, SignalFeatures
 
 
 def features(X):
@@ -50,3 +50,29 @@ def test_units_scale_the_amplitudes_and_nothing_else(rng, factor):
     ratio = features(X * factor) / features(X)
     assert_allclose(ratio.loc[:, :"ch0_peak_to_peak"], factor)
     assert_allclose(ratio.loc[:, "ch0_crest_factor":], 1)
+
+
+def test_logarithms_are_finite_and_a_unit_only_shifts_them(rng):
+    X = rng.normal(size=(9, 2, 64))
+    X[0, 0], X[:, 1] = 0, 0
+    logs = SignalFeatures(log=True).set_output(transform="pandas")
+    table = logs.fit_transform(X)
+    assert np.isfinite(table).all(axis=None)
+    assert_allclose(np.exp(table.ch0_rms[1:]), features(X).ch0_rms[1:])
+    shift = logs.fit_transform(1e-6 * X) - table
+    assert_allclose(shift.loc[:, "ch0_std":"ch0_peak_to_peak"], np.log(1e-6))
+    assert_allclose(shift.loc[:, "ch0_crest_factor":], 0, atol=1e-9)
+
+
+def test_the_envelope_peaks_at_the_rate_of_bursts_whatever_they_ring_at():
+    time = np.arange(2048)
+
+    def bursts(period, ringing):
+        return np.exp(-(time % period) / 15) * np.sin(ringing * time)
+
+    X = [bursts(128, 1.1), 1e3 + 1e-3 * bursts(128, 2.3), bursts(89, 1.1), 0 * time]
+    spectra = EnvelopeSpectrum().set_output(transform="pandas").fit_transform(X)
+    assert_allclose(np.linalg.norm(spectra, axis=1), [1, 1, 1, 0])
+    peaks = spectra.idxmax(axis=1).str.removeprefix("ch0_cycles").astype(int)
+    # A band is named after its lowest rate.
+    assert_allclose(peaks[:3], [2048 / 128, 2048 / 128, 2048 / 89], rtol=0.08)
