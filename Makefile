@@ -5,7 +5,7 @@ INSTALLED := .venv/installed
 .PHONY: demo test lint install
 
 demo: install
-	$(BIN)/python examples/demo.py
+	$(BIN)/sdpimage demo
 
 test: install
 	$(BIN)/python -m pytest -q
@@ -19,5 +19,5 @@ install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	$(BIN)/python -m pip install --quiet --editable ".[dev,formats]"
 	touch $@

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .cnn._embedder import CNNEmbedder
     from .datasets._manifest import read_manifest
     from .datasets._milling import make_milling
+    from .datasets._read import read_recording
     from .encoders._gasf import GASFTransformer, gasf_images
     from .encoders._sdp import SDPTransformer, sdp_images
     from .encoders._search import SDPSearch
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from .evaluation._result import Evaluation
     from .evaluation._wear import WearEvaluation
     from .models._fusion import GroupRidgeClassifier, ViewScaler
+    from .models._model_file import load_model, save_model
     from .models._monitor import LiveMonitor
     from .models._recipes import make_classifier
     from .models._recording_classifier import RecordingClassifier
@@ -26,10 +28,13 @@ if TYPE_CHECKING:
     from .plots._gallery import GalleryDisplay
     from .plots._loss import LossCurveDisplay
     from .plots._parameters import SearchDisplay, SensitivityDisplay
+    from .plots._report import make_report
     from .plots._scores import ComparisonDisplay, ConfusionDisplay
     from .plots._wear import WearDisplay
+    from .signals._checks import check_recordings
     from .signals._envelope import EnvelopeSpectrum
     from .signals._features import SignalFeatures
+    from .signals._idle import trim_idle
     from .signals._recording import Recording
     from .signals._wear import SDP_PAPER_STATES, SDP_PAPER_THRESHOLDS, wear_states
     from .signals._windows import make_windows
@@ -60,15 +65,21 @@ __all__ = [
     "WearDisplay",
     "WearEvaluation",
     "WearTracker",
+    "check_recordings",
     "evaluate",
     "gasf_images",
     "hold_out_groups",
+    "load_model",
     "make_classifier",
     "make_milling",
+    "make_report",
     "make_windows",
     "read_manifest",
+    "read_recording",
+    "save_model",
     "sdp_images",
     "stft_images",
+    "trim_idle",
     "wear_states",
 ]
 
@@ -99,15 +110,21 @@ _MODULE_OF = {
     "WearDisplay": ".plots._wear",
     "WearEvaluation": ".evaluation._wear",
     "WearTracker": ".models._tracker",
+    "check_recordings": ".signals._checks",
     "evaluate": ".evaluation._evaluate",
     "gasf_images": ".encoders._gasf",
     "hold_out_groups": "._groups",
+    "load_model": ".models._model_file",
     "make_classifier": ".models._recipes",
     "make_milling": ".datasets._milling",
+    "make_report": ".plots._report",
     "make_windows": ".signals._windows",
     "read_manifest": ".datasets._manifest",
+    "read_recording": ".datasets._read",
+    "save_model": ".models._model_file",
     "sdp_images": ".encoders._sdp",
     "stft_images": ".encoders._stft",
+    "trim_idle": ".signals._idle",
     "wear_states": ".signals._wear",
 }
 

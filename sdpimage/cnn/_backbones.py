@@ -104,6 +104,18 @@ def load_stages(
     return _split(network, backbone)[:n_stages]
 
 
+def export_weights(module: nn.Module) -> dict[str, Any]:
+    """Return a module's tensors as arrays."""
+    return {name: tensor.numpy() for name, tensor in module.state_dict().items()}
+
+
+def import_weights(module: nn.Module, weights: Mapping[str, Any]) -> None:
+    """Set every tensor of a module."""
+    module.load_state_dict(
+        {name: torch.tensor(array) for name, array in weights.items()}
+    )
+
+
 @cache
 def _imagenet_stages(backbone: Backbone) -> nn.Sequential:
     try:

@@ -5,6 +5,7 @@ from copy import deepcopy
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import torch
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
@@ -19,9 +20,16 @@ from .._validation import (
     check_option,
     encode_labels,
 )
-from ._backbones import Weights, check_backbone, load_stages
+from ._backbones import (
+    Weights,
+    check_backbone,
+    export_weights,
+    import_weights,
+    load_stages,
+)
 from ._images import check_images, choose_device, for_inference, map_images
-from ._net import Examples, KeepBest, Progress
+from ._module import Head, PlaneNet
+from ._net import Examples, KeepBest, Net, Progress
 from ._training import AUTO_LR, N_FROZEN, OPTIMIZERS, Trainer
 
 _EARLY_STOPPING_FRACTION = 0.2
@@ -292,3 +300,34 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
         """
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
+
+    def _export_network(self) -> dict[str, Any]:
+        module, losses = self.net_.module_, ("train_loss", "valid_loss")
+        stages = torch.nn.Sequential(*module.frozen, *module.tuned)
+        return {
+            "weights": export_weights(stages),
+            "head": export_weights(module.head),
+            "losses": [
+                {k: row[k] for k in losses if k in row} for row in self.history_
+            ],
+        }
+
+    def _import_network(self, weights: Any, head: Any, losses: Any) -> None:
+        stages = load_stages(check_backbone(self.backbone, self.image_shape_), None, 0)
+        import_weights(stages, weights)
+        n_classes, n_features = head["weight"].shape
+        kernel_size = self.head_kernel_size
+        new_head = Head(
+            n_features // kernel_size**2, torch.ones(n_classes), kernel_size
+        )
+        import_weights(new_head, head)
+        module = PlaneNet(
+            stages, new_head, n_frozen=len(stages), learn_statistics=False
+        )
+        options = {
+            "criterion": torch.nn.CrossEntropyLoss,
+            "classes": np.arange(n_classes),
+        }
+        self.net_ = Net(module.eval(), **options).initialize()
+        self.history_ = self.net_.history
+        self.history_.extend({"epoch": i, **row} for i, row in enumerate(losses, 1))

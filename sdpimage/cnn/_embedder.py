@@ -13,7 +13,13 @@ from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 
 from .._validation import check_count, check_input_features
-from ._backbones import Weights, check_backbone, load_stages
+from ._backbones import (
+    Weights,
+    check_backbone,
+    export_weights,
+    import_weights,
+    load_stages,
+)
 from ._images import check_images, choose_device, for_inference, map_images, to_grey
 
 
@@ -146,6 +152,14 @@ class CNNEmbedder(TransformerMixin, BaseEstimator):
             for channel in range(features.shape[1])
         ]
         return np.array(names, dtype=object)
+
+    def _export_network(self) -> dict[str, Any]:
+        return {"weights": export_weights(self.module_)}
+
+    def _import_network(self, weights: dict[str, Any]) -> None:
+        backbone = check_backbone(self.backbone, self.image_shape_)
+        self.module_ = load_stages(backbone, None, 0, n_stages=max(self.stages_))
+        import_weights(self.module_, weights)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

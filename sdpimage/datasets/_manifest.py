@@ -1,138 +1,150 @@
 """Reading a table that lists recordings, one a row."""
 
-import math
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Bunch
+from tqdm.auto import tqdm
 
+from ..signals._idle import trim_idle
 from ..signals._recording import Recording
-from ..signals._sensors import Sensors
-from ._npz import read_npz
-
-_REQUIRED = ("file", "group", "label")
-_NUMERIC = ("sample_rate", "order", "wear", "start", "end")
+from ..signals._wear import wear_states
+from ._manifest_table import Row, read_rows
+from ._read import Channels, as_selectors, read_recording
 
 
-def read_manifest(path: str | os.PathLike[str]) -> Bunch:
+def read_manifest(
+    path: str | os.PathLike[str],
+    *,
+    columns: Mapping[str, str] | None = None,
+    channels: Channels = None,
+    thresholds: ArrayLike | None = None,
+    names: Sequence[Any] | None = None,
+    interpolate: bool = False,
+    trim: bool = False,
+    require_labels: bool = True,
+    sep: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    sample_rate: float | None = None,
+    verbose: int = 0,
+) -> Bunch:
     """Read the recordings that a manifest lists.
 
-    The manifest is a comma-separated UTF-8 table with a row for each recording:
+    The manifest is delimited text or a workbook, with a row for each recording and
+    these columns, in any letter case:
 
-    - ``file``: an ``.npz`` file with one array a channel, relative to the manifest;
-    - ``group``: the tool, or whatever else must not reach both sides of a split;
-    - ``label``: the class;
-    - optionally ``sample_rate`` in Hz, the cut's number ``order``, measured ``wear``,
-      and the ``start`` and ``end`` of the part to keep, in seconds.
+    - ``file``, relative to the manifest;
+    - ``group`` or ``tool``: whatever must not reach both sides of a split;
+    - ``label``, or ``wear`` for `thresholds` to turn into one;
+    - optionally ``sample_rate`` in Hz, the cut's number ``order``, and the ``start``
+      and ``end`` of the part to keep, in seconds.
 
     Parameters
     ----------
     path : path-like
         The manifest, or a folder that holds ``manifest.csv``.
+    columns : dict, default=None
+        The manifest's own names for those columns, as in ``{"wear": "VB (mm)"}``.
+    channels : str, int or sequence of them, default=None
+        See :func:`read_recording`. If names differ between files, the channels are
+        named after the patterns that chose them.
+    thresholds, names : array-like, default=None
+        See :func:`wear_states`. They label every row that has wear.
+    interpolate : bool, default=False
+        Fill gaps in wear linearly in ``order``, between two measurements of one tool.
+    trim : bool, default=False
+        Apply :func:`trim_idle` to rows without ``start`` and ``end``.
+    require_labels : bool, default=True
+        False accepts rows without a label, whose label is then "".
+    sep, decimal, encoding, sample_rate : default=None
+        For the recordings; see :func:`read_recording`. A row's own rate comes first.
+    verbose : int, default=0
+        Above 0, show a progress bar on stderr.
 
     Returns
     -------
     Bunch
-        ``recordings``, and for each its label ``y`` and its group in ``groups``, both
-        as text, and its ``wear``, which is NaN where none is given.
+        ``recordings``, and for each its label ``y``, its group in ``groups`` and its
+        ``wear``, which is NaN where there is none.
 
     Raises
     ------
     ValueError
         Listing every faulty row.
     """
-    manifest = Path(path) / "manifest.csv" if Path(path).is_dir() else Path(path)
-    recordings, labels, wear, faults = [], [], [], []
-    first_use: dict[Path, tuple[int, str]] = {}
-    for number, row in _read_rows(manifest).items():
+    manifest = find_manifest(path)
+    rows = read_rows(manifest, columns or {})
+    if not any(row.group for row in rows):
+        raise ValueError(
+            f"{manifest} needs a column 'group' or 'tool' that says which tool made "
+            "each cut, so that no tool reaches both sides of a split."
+        )
+    wear = _wear(rows, interpolate=interpolate)
+    labels = _labels(rows, wear, thresholds, names)
+    _check_rows(manifest, rows, labels if require_labels else None)
+
+    options = {"sep": sep, "decimal": decimal, "encoding": encoding}
+    recordings = []
+    for row in tqdm(rows, "reading", disable=not verbose):
         try:
-            numbers = _parse_row(row)
-            file = (manifest.parent / row["file"].replace("\\", "/")).resolve()
-            earlier, group = first_use.setdefault(file, (number, row["group"]))
-            if group != row["group"]:
-                raise ValueError(
-                    f"row {earlier} puts the same file in group {group!r}, so it could "
-                    "reach both sides of a split"
+            if row.file:
+                recordings.append(
+                    read_row(
+                        manifest,
+                        row,
+                        channels,
+                        trim,
+                        sample_rate=sample_rate,
+                        **options,
+                    )
                 )
-            recording = replace(
-                read_npz(file),
-                sample_rate=numbers.get("sample_rate"),
-                tool=row["group"],
-                order=numbers.get("order"),
-                name=row["file"],
-            )
-            recording = _trim(recording, numbers.get("start"), numbers.get("end"))
-            Sensors.of([recording]).read(recording, "the signal")
-        except (TypeError, ValueError) as error:
-            faults.append(f"  row {number} ({row['file']}): {error}")
-        else:
-            recordings.append(recording)
-            labels.append(row["label"])
-            wear.append(numbers.get("wear", np.nan))
+        except (OSError, ValueError) as error:
+            row.faults.append(str(error))
+    faults = [
+        f"  row {r.number} ({r.file}): {'; '.join(r.faults)}" for r in rows if r.faults
+    ]
     if faults:
         raise ValueError("\n".join([f"{manifest} has faulty rows:", *faults]))
     return Bunch(
-        recordings=recordings,
+        recordings=_name_alike(recordings, channels),
         y=np.array(labels),
-        groups=np.array([recording.tool for recording in recordings]),
-        wear=np.array(wear),
+        groups=np.array([row.group for row in rows]),
+        wear=wear,
     )
 
 
-def _read_rows(manifest: Path) -> dict[int, dict[str, str]]:
-    """Return the rows that are not blank, by the number a spreadsheet would show."""
-    # As text, or tools 1.1 and 1.10 would merge and the label "None" go missing.
-    try:
-        table = pd.read_csv(
-            manifest, header=None, dtype=str, na_filter=False, skip_blank_lines=False
-        )
-    except ValueError as error:
-        raise ValueError(
-            f"{manifest} must be a comma-separated UTF-8 table with its column names "
-            f"in the first row: {error}"
-        ) from error
-    table = table.fillna("").map(str.strip)
-    names = [name.lower() for name in table.iloc[0]]
-    for name in _REQUIRED + _NUMERIC:
-        if names.count(name) > 1:
-            raise ValueError(f"{manifest} has two columns named {name!r}; keep one.")
-    if missing := [name for name in _REQUIRED if name not in names]:
-        raise ValueError(
-            f"{manifest} lacks the columns {missing}. Its first row must name them, "
-            f"separated by commas; it holds {names}."
-        )
-    rows = {
-        index + 1: dict(zip(names, cells, strict=True))
-        for index, *cells in table.iloc[1:].itertuples()
-        if any(cells)
-    }
-    if not rows:
-        raise ValueError(f"{manifest} has no rows; list one recording a row.")
-    return rows
+def find_manifest(path: str | os.PathLike[str]) -> Path:
+    """Return the manifest that a path stands for."""
+    return Path(path) / "manifest.csv" if Path(path).is_dir() else Path(path)
 
 
-def _parse_row(row: Mapping[str, str]) -> dict[str, float]:
-    """Check that the required cells are filled, and return the numbers given."""
-    if empty := [name for name in _REQUIRED if not row[name]]:
-        raise ValueError(f"no {' and no '.join(empty)} is given")
-    numbers = {}
-    for name in filter(row.get, _NUMERIC):
-        numbers[name] = float(pd.to_numeric(row[name], errors="coerce"))
-        if not math.isfinite(numbers[name]):
-            raise ValueError(
-                f"{name} must be empty or a number with a decimal point; "
-                f"got {row[name]!r}"
-            )
-    return numbers
+def find_file(manifest: Path, name: str) -> Path:
+    """Return the file that a manifest names, with either kind of slash."""
+    return manifest.parent / name.replace("\\", "/")
 
 
-def _trim(recording: Recording, start: float | None, end: float | None) -> Recording:
+def read_row(
+    manifest: Path, row: Row, channels: Channels, trim: bool, **options: Any
+) -> Recording:
+    """Return the cutting part of a row's recording."""
+    if "sample_rate" in row.numbers:
+        options["sample_rate"] = row.numbers["sample_rate"]
+    recording = replace(
+        read_recording(find_file(manifest, row.file), channels, **options),
+        tool=row.group or None,
+        order=row.numbers.get("order"),
+        name=row.file,
+    )
+    start, end = row.numbers.get("start"), row.numbers.get("end")
     if start is None and end is None:
-        return recording
+        return trim_idle(recording) if trim else recording
     rate = recording.sample_rate
     if rate is None:
         raise ValueError("start and end are in seconds, so they need a sample_rate")
@@ -144,3 +156,84 @@ def _trim(recording: Recording, start: float | None, end: float | None) -> Recor
             f"{recording.n_times / rate:g} s; got {start} and {end}"
         )
     return replace(recording, signal=recording.signal[:, first:last].copy())
+
+
+def _wear(rows: list[Row], *, interpolate: bool) -> NDArray[np.float64]:
+    table = pd.DataFrame(
+        [row.numbers for row in rows], columns=["order", "wear"], dtype=float
+    )
+    wear = table["wear"].to_numpy(copy=True)
+    if interpolate:
+        if table["order"].hasnans:
+            raise ValueError("interpolate needs an order in every row of the manifest.")
+        for _, cuts in table.groupby(np.array([row.group for row in rows])):
+            known = cuts.dropna().groupby("order")["wear"].mean()
+            gaps = cuts["order"][cuts["wear"].isna()]
+            if len(known):
+                wear[gaps.index] = np.interp(gaps, known.index, known, np.nan, np.nan)
+    return wear
+
+
+def _labels(
+    rows: list[Row], wear: NDArray[Any], thresholds: Any, names: Any
+) -> list[Any]:
+    if thresholds is None:
+        if names is not None:
+            raise ValueError("names are for the states between thresholds; give both.")
+        return [row.label for row in rows]
+    every = wear_states(np.append(-1e300, thresholds), thresholds, names).tolist()
+    by_text = {str(state): state for state in every}
+    labels = []
+    for row, value in zip(rows, wear, strict=True):
+        if not np.isnan(value):
+            labels.append(wear_states([value], thresholds, names).item())
+            continue
+        labels.append(by_text.get(row.label, ""))
+        if row.label and row.label not in by_text:
+            row.faults.append(f"it has no wear, and its label is not one of {every}")
+    return labels
+
+
+def _check_rows(manifest: Path, rows: list[Row], labels: list[Any] | None) -> None:
+    first_use: dict[Path, Row] = {}
+    for index, row in enumerate(rows):
+        row.faults += [
+            f"no {name} is given"
+            for name in ("file", "group")
+            if not getattr(row, name)
+        ]
+        if labels is not None and labels[index] == "" and not row.label:
+            hint = (
+                "thresholds are needed to make one"
+                if "wear" in row.numbers
+                else "no wear"
+            )
+            row.faults.append(f"no label is given, and {hint}")
+        if row.numbers.get("wear", 0) < 0:
+            row.faults.append("wear is negative")
+        if not (row.file and row.group):
+            continue
+        earlier = first_use.setdefault(find_file(manifest, row.file).resolve(), row)
+        if earlier.group != row.group:
+            row.faults.append(
+                f"row {earlier.number} puts the same file in group {earlier.group!r}, "
+                "so it could reach both sides of a split"
+            )
+
+
+def _name_alike(recordings: list[Recording], channels: Channels) -> list[Recording]:
+    """Give one name to channels that differ only by letter case or by their file."""
+    spelling: dict[str, str] = {}
+    named = []
+    for recording in recordings:
+        own = recording.channels or ()
+        names = [spelling.setdefault(name.casefold(), name) for name in own]
+        is_safe = names and len(set(names)) == len(names)
+        named.append(replace(recording, channels=names) if is_safe else recording)
+    selectors = as_selectors(channels)
+    differ = len({r.channels for r in named}) > 1
+    if differ and all(r.n_channels == len(selectors) for r in named):
+        are_patterns = all(isinstance(selector, str) for selector in selectors)
+        patterns = list(map(str, selectors)) if are_patterns else None
+        return [replace(recording, channels=patterns) for recording in named]
+    return named

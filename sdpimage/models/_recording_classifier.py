@@ -12,8 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._groups import fit_with_metadata
 from .._validation import encode_labels
-from ..signals._sensors import Sensors, as_recordings
+from ..signals._sensors import as_recordings
 from ..signals._windows import cut_windows, make_windows
+from ._sensors_mixin import SensorsMixin
 
 # Windows scored at once, which bounds the memory that their images take.
 BATCH = 256
@@ -23,7 +24,9 @@ def _scores_with(method: str) -> Callable[["RecordingClassifier"], bool]:
     return lambda classifier: classifier._scoring_method() == method
 
 
-class RecordingClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
+class RecordingClassifier(
+    SensorsMixin, MetaEstimatorMixin, ClassifierMixin, BaseEstimator
+):
     """Classify whole recordings by the mean of their windows' scores.
 
     Windows are cut inside `fit`, so no split can part the windows of a recording and
@@ -105,7 +108,7 @@ class RecordingClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
             clone(self.estimator), w.X, w.y, groups=w.groups, recording=w.recording
         )
         self.classes_ = np.asarray(getattr(self.estimator_, "classes_", classes))
-        self.sensors_ = Sensors.of(recordings)
+        self._learn_sensors(recordings)
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:

@@ -12,18 +12,20 @@ from sklearn.model_selection import GroupKFold
 from sklearn.utils.validation import check_is_fitted
 
 from .._validation import check_count, check_number, check_option
+from ..signals._levels import refuse_settings
 from ..signals._recording import Recording
-from ..signals._sensors import Sensors, as_recordings
+from ..signals._sensors import as_recordings
 from ..signals._wear import check_wear, wear_states
 from ..signals._windows import cut_windows
 from ._history import Floats, Histories
 from ._image_features import image_features
+from ._sensors_mixin import SensorsMixin
 from ._tracker_views import TrackerViews
 
 _INTERVAL_FOLDS = 10
 
 
-class WearTracker(RegressorMixin, BaseEstimator):
+class WearTracker(SensorsMixin, RegressorMixin, BaseEstimator):
     """Estimate a tool's wear at each cut, from its history up to that cut.
 
     A ridge regression weighs five views alike: the change in the image features and in
@@ -133,7 +135,8 @@ class WearTracker(RegressorMixin, BaseEstimator):
                 f"y must hold measured wear of at least two tools, so that one can be "
                 f"held out for the interval; got {n_tools}."
             )
-        self.sensors_ = Sensors.of(recordings)
+        self._learn_sensors(recordings)
+        refuse_settings(recordings, self.sensors_)
         pieces = self._cut(recordings)
         self.views_ = TrackerViews(
             pieces,
@@ -142,7 +145,8 @@ class WearTracker(RegressorMixin, BaseEstimator):
             cut_number=self.cut_number,
         )
         design = self.views_(pieces, histories)
-        self.ridge_ = self._fit_ridge(design[measured], wear[measured])
+        ridge = self._fit_ridge(design[measured], wear[measured])
+        self.coef_, self.intercept_ = ridge.coef_, float(ridge.intercept_)
 
         rows, held_out = np.flatnonzero(measured), np.zeros(len(wear))
         folds = GroupKFold(min(n_tools, _INTERVAL_FOLDS))
@@ -190,7 +194,7 @@ class WearTracker(RegressorMixin, BaseEstimator):
         histories = Histories(recordings, self.max_first_cut)
         design = self.views_(self._cut(recordings), histories)
         # Row by row, since a matrix product's rounding depends on the other rows.
-        evidence = (design * self.ridge_.coef_).sum(axis=1) + self.ridge_.intercept_
+        evidence = (design * self.coef_).sum(axis=1) + self.intercept_
         wear = histories.highest(evidence.clip(0))
         margin = self.margin_ * (wear + self.typical_wear_)
         table = {

@@ -28,7 +28,7 @@ class TrackerViews:
         self.features = None if features is None else features.fit(windows)
         self.statistics = SignalFeatures(n_bands=0, log=True).fit(windows)
         self.amplitudes, self.cut_number = amplitudes, cut_number
-        self.scales: dict[str, _Scale] = {}
+        self.scales: dict[str, ViewScale] = {}
 
     def __call__(self, pieces: Sequence[NDArray[Any]], histories: Histories) -> Floats:
         """Return a row for each recording, given the windows of each."""
@@ -52,7 +52,7 @@ class TrackerViews:
 
     def _scaled(self, name: str, values: Floats, **options: Any) -> Floats:
         if name not in self.scales:
-            self.scales[name] = _Scale(values, **options)
+            self.scales[name] = ViewScale(values, **options)
         return self.scales[name](values)
 
 
@@ -63,7 +63,7 @@ def _means(transformer: Any, pieces: Sequence[NDArray[Any]]) -> Floats:
     )
 
 
-class _Scale:
+class ViewScale:
     """Give a view's features one size each, and the view a total variance of 1."""
 
     def __init__(

@@ -14,7 +14,7 @@ from .._validation import find_non_finite
 from ._recording import Recording
 
 # Rates worked out from time stamps differ a little between files.
-_RATE_TOLERANCE = 0.01
+RATE_TOLERANCE = 0.01
 
 
 def as_recordings(X: Any) -> list[Recording]:
@@ -98,7 +98,7 @@ class Sensors:
         if (
             rate
             and expected
-            and not math.isclose(rate, expected, rel_tol=_RATE_TOLERANCE)
+            and not math.isclose(rate, expected, rel_tol=RATE_TOLERANCE)
         ):
             raise ValueError(
                 f"{title} has a sample rate of {rate:g} Hz, but {expected:g} Hz is "

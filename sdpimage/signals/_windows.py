@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Bunch, check_array
 
 from .._validation import check_count, check_finite, check_one_each
+from ._levels import refuse_settings
 from ._recording import Recording
 from ._sensors import Sensors, as_recordings, describe
 
@@ -64,6 +65,8 @@ def make_windows(
         y = check_one_each(y, "y", len(recordings), "recording")
     sensors = Sensors.of(recordings)
     pieces = list(cut_windows(recordings, sensors, window, step, max_windows))
+    if y is not None:
+        refuse_settings(recordings, sensors)
     source = np.repeat(np.arange(len(pieces)), [len(piece) for piece in pieces])
     return Bunch(
         X=np.concatenate(pieces),

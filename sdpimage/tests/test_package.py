@@ -65,7 +65,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
     [p for p in PAGES if "```python" in p.read_text("utf-8")],
     ids=lambda p: p.name,
 )
-def test_the_code_in_the_manual_runs(page, capsys):
+def test_the_code_in_the_manual_runs(page, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     blocks = re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.S)
     exec("\n".join(blocks), {})
     assert capsys.readouterr().out
@@ -77,6 +78,7 @@ LAYERS = [
     {"models"},
     {"evaluation"},
     {"plots"},
+    {"cli"},
 ]
 
 
@@ -86,6 +88,6 @@ def test_imports_run_one_way():
         for package in layer:
             for path in (ROOT / "sdpimage" / package).glob("*.py"):
                 imported = re.findall(
-                    r"^from \.\.([a-z]+)", path.read_text("utf-8"), re.M
+                    r"^ *from \.\.([a-z]+)", path.read_text("utf-8"), re.M
                 )
                 assert set(imported) <= below, path

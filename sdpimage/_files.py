@@ -1,0 +1,23 @@
+"""Writing a file without ever leaving half of one."""
+
+import os
+from pathlib import Path
+from uuid import uuid4
+
+
+def write_whole(path: str | os.PathLike[str], data: bytes) -> None:
+    """Replace the file in one step, so that a crash leaves the old one as it was."""
+    target = Path(path).resolve()
+    if not target.parent.is_dir():
+        raise FileNotFoundError(
+            f"Cannot write {path}: there is no folder {target.parent}."
+        )
+    partial = target.with_name(f".{uuid4().hex}.partial")
+    try:
+        with partial.open("xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)

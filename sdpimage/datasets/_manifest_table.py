@@ -1,0 +1,130 @@
+"""The cells of a manifest, from text or from a workbook."""
+
+import csv
+import math
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from io import StringIO
+from pathlib import Path
+
+from ._layout import is_number
+from ._text import EXCEL_SUFFIXES, decode, read_sheets
+
+TEXT_COLUMNS = ("file", "group", "label")
+NUMBER_COLUMNS = ("sample_rate", "order", "wear", "start", "end")
+
+_MAX_BYTES = 64 * 2**20
+_MAX_TITLE_ROWS = 100
+_NOT_MEASURED = ("", "na", "n/a", "nan")
+
+Cells = list[list[str]]
+
+
+@dataclass
+class Row:
+    """One recording's line of a manifest."""
+
+    #: As a spreadsheet would show it.
+    number: int
+    file: str
+    group: str
+    label: str
+    numbers: dict[str, float] = field(default_factory=dict)
+    faults: list[str] = field(default_factory=list)
+
+
+def read_rows(manifest: Path, columns: Mapping[str, str]) -> list[Row]:
+    """Return the rows that are not blank. Text stays text: 1.1 and 1.10 differ."""
+    known = (*TEXT_COLUMNS, "tool", *NUMBER_COLUMNS)
+    if unknown := set(columns) - set(known):
+        raise ValueError(
+            f"columns must map some of {known} to the manifest's own names; got the "
+            f"keys {sorted(unknown)}."
+        )
+    if not manifest.is_file():
+        raise FileNotFoundError(f"There is no file {manifest}.")
+    try:
+        cells, top = _find_header(manifest, _plain(columns.get("file", "file")))
+        places = _place_columns(cells[top], columns)
+    except Exception as error:  # Each format's library has errors of its own.
+        raise ValueError(f"Cannot read the manifest {manifest}: {error}.") from error
+
+    width, rows, texts = len(cells[top]), [], []
+    for number, line in enumerate(cells[top + 1 :], top + 2):
+        if any(line):
+            text = {
+                name: line[i] if i < len(line) else "" for name, i in places.items()
+            }
+            file, group, label = (text.get(name, "") for name in TEXT_COLUMNS)
+            rows.append(Row(number, file, group, label))
+            texts.append({name: text.get(name, "") for name in NUMBER_COLUMNS})
+            if any(line[width:]):
+                rows[-1].faults.append(f"it has more cells than the {width} names")
+    if not rows:
+        raise ValueError(f"{manifest} has no rows; list one recording a row.")
+    _parse_numbers(rows, texts)
+    return rows
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_-]+", "", name.casefold())
+
+
+def _readings(manifest: Path) -> Iterator[Cells]:
+    """Yield the cells of each sheet, or of the text under each delimiter."""
+    if manifest.stat().st_size > _MAX_BYTES:
+        raise ValueError(f"it is past the limit of {_MAX_BYTES // 2**20} MiB")
+    if manifest.suffix.lower() in EXCEL_SUFFIXES:
+        yield from (sheet.to_numpy().tolist() for sheet in read_sheets(manifest))
+    else:
+        text = decode(manifest, None)
+        for sep in ",;\t|":
+            yield list(csv.reader(StringIO(text), delimiter=sep, skipinitialspace=True))
+
+
+def _find_header(manifest: Path, file: str) -> tuple[Cells, int]:
+    """Return the reading with the widest row naming the file column, and that row."""
+    found = []
+    for reading in _readings(manifest):
+        cells = [[cell.strip() for cell in line] for line in reading]
+        for top, line in enumerate(cells[:_MAX_TITLE_ROWS]):
+            if file in map(_plain, line):
+                found.append((sum(map(bool, line)), cells, top))
+    if not found:
+        raise ValueError(
+            f"no row names a column {file!r}; name it so, or map it as in "
+            "columns={'file': 'My name'}"
+        )
+    return max(found, key=lambda candidate: candidate[0])[1:]
+
+
+def _place_columns(header: list[str], columns: Mapping[str, str]) -> dict[str, int]:
+    names = [_plain(name) for name in header]
+    if absent := [name for name in columns.values() if _plain(name) not in names]:
+        raise ValueError(f"it lacks the columns {absent}; it has {header}")
+    wanted = {name: columns.get(name, name) for name in TEXT_COLUMNS + NUMBER_COLUMNS}
+    if "group" not in columns and ("tool" in columns or "group" not in names):
+        wanted["group"] = columns.get("tool", "tool")
+    for name in wanted.values():
+        if names.count(_plain(name)) > 1:
+            raise ValueError(f"it has two columns named {name!r}; keep one")
+    return {k: names.index(_plain(v)) for k, v in wanted.items() if _plain(v) in names}
+
+
+def _parse_numbers(rows: list[Row], texts: list[dict[str, str]]) -> None:
+    cells = [cell for text in texts for cell in text.values() if is_number(cell)]
+    # "12,000" alone may be twelve thousand; "0,25" shows that commas are decimal.
+    grouped = re.compile(r"[1-9]\d{0,2},\d{3}")
+    has_commas = any("," in cell and not grouped.fullmatch(cell) for cell in cells)
+    mark, other = (",", ".") if has_commas else (".", ",")
+    for row, text in zip(rows, texts, strict=True):
+        for name, cell in text.items():
+            is_valid = is_number(cell) and other not in cell
+            if is_valid and math.isfinite(value := float(cell.replace(",", "."))):
+                row.numbers[name] = value
+            elif cell.lower() not in _NOT_MEASURED:
+                row.faults.append(
+                    f"{name} must be empty or a number with the decimal mark {mark!r}; "
+                    f"got {cell!r}"
+                )
