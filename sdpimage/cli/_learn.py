@@ -46,7 +46,7 @@ def evaluate(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Judge the classifier, and the tracker where it applies, on unseen tools."""
+    """Judge the classifier and the tracker on unseen tools."""
     from ..evaluation._finding import state_finding, state_tracking
 
     for output in (report, predictions):

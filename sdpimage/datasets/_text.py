@@ -15,6 +15,7 @@ from ._layout import Layout, find_layout, is_number, split
 
 EXCEL_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 
+_MAY_BE_EMPTY = re.compile(r"$|comment|note|remark|untitled|x_value", re.IGNORECASE)
 _STATED_RATE = re.compile(
     r"(?:sampl\w*[ _](?:rate|freq\w*)|\bfs\b)(\D*)(\d+(?:\.\d+)?)(?![\d.]|,\d)(.*)",
     re.IGNORECASE,
@@ -116,20 +117,17 @@ def _parse(body: str, layout: Layout, decimal: str) -> pd.DataFrame:
 def _to_column(
     table: pd.DataFrame, index: int, layout: Layout, body: str, decimal: str, rate: Any
 ) -> Column | None:
-    """Return a column as numbers, or None if it is empty or holds only words."""
+    """Return a column as numbers, or None if it is unused or holds only words."""
     cells, name, unit = table[index], layout.names[index] or None, layout.units[index]
-    if (
-        cells.dtype.kind == "b"
-        or (name or "").lower() == "comment"
-        or not cells.count()
-    ):
+    is_unused = not cells.count() and _MAY_BE_EMPTY.match(name or "")
+    if cells.dtype.kind == "b" or (name or "").lower() == "comment" or is_unused:
         return None
     values = cells
     if cells.dtype.kind not in "iuf":
         words = cells.astype(object).fillna("").astype(str).str.strip()
         if not is_number(words.iloc[0]) and (seconds := _read_clock(words)) is not None:
             return Column(name, seconds, is_clock=True)
-        if not words.str.match(r"[-+−.,]?\d|(?i:nan|inf)").any():
+        if not words.str.match(r"\W*(\d|(?i:nan|inf)$)").any():
             return None
         swapped = str.maketrans(",.", ".,") if decimal == "," else {}
         values = pd.to_numeric(words.str.translate(swapped), errors="coerce")

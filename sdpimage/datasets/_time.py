@@ -78,7 +78,7 @@ def _unit(column: Column) -> float | None:
     if column.is_clock:
         return 1 if np.isfinite(values).all() else None
     match = _TIME.fullmatch(column.name or "")
-    unit = (match and (match["unit"] or match["suffix"])) or column.unit.strip("[]()")
+    unit = (match and (match["unit"] or match["suffix"])) or column.unit.strip("[]()-")
     if unit:
         return _SECONDS.get(unit.lower())
     # Whole numbers without a unit may be samples, milliseconds or seconds.

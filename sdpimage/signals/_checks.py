@@ -113,10 +113,18 @@ def _check_channel(name: Any, series: dict[int, NDArray[Any]]) -> Iterator[Findi
         for index, value in stats.low.items():
             yield index, name, "constant", f"always {value:g}: a label or a setting?"
         return
+    ceiling = stats.high.max()
     usual, middle = stats.swing.median(), stats.middle.median()
     reach = _ABSURD * (stats.high - stats.low).median()
     for index, low, high, _, swing in stats.itertuples():
-        if low == high or swing < DEAD * usual:
+        if low == ceiling:
+            yield (
+                index,
+                name,
+                "clipping",
+                f"every sample rests at the limit of {high:g}",
+            )
+        elif low == high or swing < DEAD * usual:
             yield index, name, "dead", f"swings by {swing:.3g}, usually by {usual:.3g}"
         elif reach and max(middle - low, high - middle) > reach:
             yield index, name, "absurd values", f"runs from {low:.3g} to {high:.3g}"

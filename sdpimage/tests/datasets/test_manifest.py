@@ -108,7 +108,11 @@ def test_real_sets(real_data, name, n_recordings, n_groups):
 
 
 def test_a_workbook_with_mapped_columns(read, tmp_path):
-    rows = [["Trial 7"], ["Datei", "Werkzeug", "VB (mm)"], ["cuts/a.npz", "1.10", 0.25]]
+    rows = [
+        ["Trial 7", "", ""],
+        ["Datei", "Werkzeug", "VB (mm)"],
+        ["cuts/a.npz", "1.10", 0.25],
+    ]
     pd.DataFrame(rows).to_excel(tmp_path / "wear.xlsx", header=False, index=False)
     columns = {"file": "datei", "tool": "Werkzeug", "wear": "VB (mm)"}
     data = read_manifest(

@@ -103,6 +103,8 @@ def test_decimals_after_thirty_thousand_integers(read, sep, mark):
     ("text", "cause"),
     [
         ("", "no row of numbers"),
+        ("a,b\n" + rows("{},({})"), r"'\(-30.0\)' is not a number"),
+        ("a,b\n" + rows("{},"), "b is empty from line 2"),
         ("a,b\nOVER,1.5\n" + rows("{},{}"), "line 2, channel a: 'OVER'"),
         ("a,b\n1.5\n" + rows("{},{}"), "line 2 has 1 of 2 fields"),
         (
