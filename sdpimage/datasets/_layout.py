@@ -11,6 +11,8 @@ from clevercsv import Detector
 _MAX_HEAD_LINES = 2000
 _MAX_LINE_LENGTH = 2**16
 _SNIFFED_LINES = 20
+#: A number whose mark may be a thousands separator.
+GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _STARTS_A_ROW = re.compile(r"$|[-+]?(\.?\d[\d.,:/ eE+-]*|nan|inf)$", re.IGNORECASE)
 _UNIT = re.compile(
@@ -106,6 +108,11 @@ def _sniff(lines: list[str]) -> str:
     )
 
 
+def _is_void(row: list[str]) -> bool:
+    """Tell whether a row is a sample without values, as in OVER,OVER or NaN,NaN."""
+    return len(row) > 1 and len(set(row)) == 1 and not _UNIT.fullmatch(row[0])
+
+
 def _first_row(rows: list[list[str]], skipped: int) -> tuple[int, int]:
     """Return the index of the table's first row, and the table's width."""
     shapes = [tuple(map(is_number, row)) for row in rows]
@@ -120,11 +127,15 @@ def _first_row(rows: list[list[str]], skipped: int) -> tuple[int, int]:
     # A damaged row is part of the table, so that it is refused and not skipped.
     for index in range(first - 1, skipped - 1, -1):
         row, shape = rows[index], shapes[index]
-        if row and (row[0].endswith(":") or not any(shape)):
+        if row and (row[0].endswith(":") or not (any(shape) or _is_void(row))):
             break
         if row and not (len(row) == len(usual) or shape[0] or not row[0]):
             break
         first = index if row else first
+    if sum(all(shape) for shape in shapes[skipped:first] if len(shape) > 1) > 2:
+        raise ValueError(
+            f"a second table starts at line {first + 1}; save each in a file of its own"
+        )
     # A saved array has its columns' numbers for names.
     cells = [cell for cell in rows[first] if cell]
     counted = [[str(n + i) for i in range(len(cells))] for n in (0, 1)]
@@ -141,6 +152,8 @@ def _header(lines: list[str], sep: str, width: int) -> tuple[list[str], list[str
     if not rows or not rows[-1]:
         return [], [], ""
     names, line = rows[-1], lines[-1]
+    if sep == " " and len(spaced := re.split(r" {2,}", line.strip("#% "))) == width:
+        names = spaced
     are_units = all(_UNIT.fullmatch(cell) for cell in names)
     if len(rows) == 2 and are_units and len(rows[0]) >= max(width, len(names)):
         return rows[0], names, lines[0]
@@ -166,7 +179,9 @@ def _end_of_rows(text: str, least: int, first_row: list[str], sep: str) -> int:
     while stop > least:
         start = text.rfind("\n", 0, stop) + 1
         row = split(text[start:stop][:_MAX_LINE_LENGTH], sep)
-        is_whole = len(row) >= len(first_row) and any(map(is_number, row))
+        is_whole = len(row) >= len(first_row) and (
+            any(map(is_number, row)) or _is_void(row)
+        )
         if (
             row
             and not row[0].endswith(":")

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from io import StringIO
 from pathlib import Path
 
-from ._layout import is_number
+from ._layout import GROUPED, is_number
 from ._text import EXCEL_SUFFIXES, decode, read_sheets
 
 TEXT_COLUMNS = ("file", "group", "label")
@@ -115,8 +115,7 @@ def _place_columns(header: list[str], columns: Mapping[str, str]) -> dict[str, i
 def _parse_numbers(rows: list[Row], texts: list[dict[str, str]]) -> None:
     cells = [cell for text in texts for cell in text.values() if is_number(cell)]
     # "12,000" alone may be twelve thousand; "0,25" shows that commas are decimal.
-    grouped = re.compile(r"[1-9]\d{0,2},\d{3}")
-    has_commas = any("," in cell and not grouped.fullmatch(cell) for cell in cells)
+    has_commas = any("," in cell and not GROUPED.fullmatch(cell) for cell in cells)
     mark, other = (",", ".") if has_commas else (".", ",")
     for row, text in zip(rows, texts, strict=True):
         for name, cell in text.items():

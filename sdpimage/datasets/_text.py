@@ -11,7 +11,7 @@ import pandas as pd
 from charset_normalizer import from_bytes
 
 from ._columns import Column
-from ._layout import Layout, find_layout, is_number, split
+from ._layout import GROUPED, Layout, find_layout, is_number, split
 
 EXCEL_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 
@@ -59,6 +59,7 @@ def read_table(text: str, sep: str | None, decimal: str | None) -> list[Column]:
     if sep is None and layout.sep == "," and not any(layout.names):
         _refuse_commas_in_two_roles(body)
     if decimal is None:
+        _refuse_grouped_digits(body, layout.sep)
         mark = r'"[+-]?\d+,\d' if layout.sep == "," else r"\d(?<!:\d\d),\d"
         is_possible = ('"' if layout.sep == "," else ",") in body
         decimal = "," if is_possible and re.search(mark, body) else "."
@@ -82,6 +83,22 @@ def _refuse_commas_in_two_roles(body: str) -> None:
             "its commas may be delimiters or decimal marks; state sep=',' if they are "
             "all delimiters, or sep=';' for a single column of decimals"
         )
+
+
+def _refuse_grouped_digits(body: str, sep: str) -> None:
+    """Refuse a column like 251 and 2.058, which may count in thousands."""
+    rows = [split(line, sep) for line in body[:20_000].split("\n")[:-1][:100]]
+    for cells in zip(*filter(None, rows), strict=False):
+        grouped = [cell for cell in cells if GROUPED.fullmatch(cell)]
+        n_small = sum(
+            re.fullmatch(r"[+-]?[1-9]\d\d", cell) is not None for cell in cells
+        )
+        is_whole = all(c in grouped or c.lstrip("+-").isdecimal() for c in cells)
+        if grouped and n_small and is_whole:
+            raise ValueError(
+                f"{grouped[0]} among whole numbers may have a thousands separator; "
+                "export it without, or state decimal if that is a decimal mark"
+            )
 
 
 def _parse(body: str, layout: Layout, decimal: str) -> pd.DataFrame:
@@ -194,5 +211,6 @@ def _stated_rates(layout: Layout) -> list[float | None]:
             factor = (
                 1000 if re.search("k(hz|s/s)", (stated[1] + stated[3]).lower()) else 1
             )
-            rates = [factor * float(stated[2]) or None] * layout.width
+            if factor > 1 or not GROUPED.fullmatch(stated[2]):
+                rates = [factor * float(stated[2]) or None] * layout.width
     return rates

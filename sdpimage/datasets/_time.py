@@ -54,10 +54,11 @@ def _is_time(column: Column, index: int, n_columns: int) -> bool:
     if column.is_clock or (match and match["word"].lower() != "t"):
         return True
     is_counter = _COUNTER.fullmatch(column.name or "") and index == 0 and n_columns > 1
-    # "T" may be a torque and "N" a force, so their values decide.
-    return (
-        bool(match or is_counter) and len(column.values) > 2 and _is_ramp(column.values)
+    # "T" may be a torque and "X056_DE_time" is a vibration, so their values decide.
+    may_be = (
+        match or is_counter or re.search("time|zeit", column.name or "", re.IGNORECASE)
     )
+    return bool(may_be) and len(column.values) > 2 and _is_ramp(column.values)
 
 
 def _is_ramp(values: NDArray[Any]) -> bool:
@@ -78,7 +79,10 @@ def _unit(column: Column) -> float | None:
     if column.is_clock:
         return 1 if np.isfinite(values).all() else None
     match = _TIME.fullmatch(column.name or "")
+    ending = re.search(r"[\[(_ ](\w+)[\])]?$", column.name or "")
     unit = (match and (match["unit"] or match["suffix"])) or column.unit.strip("[]()-")
+    if not unit and ending and ending[1].lower() in _SECONDS:
+        unit = ending[1]
     if unit:
         return _SECONDS.get(unit.lower())
     # Whole numbers without a unit may be samples, milliseconds or seconds.

@@ -9,7 +9,7 @@ from scipy.stats import rankdata
 from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.model_selection import ParameterGrid
 from sklearn.utils import Tags
-from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.parallel import Parallel
 from tqdm.auto import tqdm
 
 from .._groups import require_groups
@@ -21,10 +21,9 @@ from .._validation import (
     encode_labels,
 )
 from ..signals._base import WindowTransformer
-from ._scaling import SCALES, resolve_range, to_unit
+from ._judge import Judge, drop_lone_channel
 from ._sdp import SDPTransformer
-from ._sdp_pattern import check_gain, make_pattern
-from ._similarity import DenseImages, Pairs, SparsePatterns
+from ._similarity import Pairs
 
 _PAPER_GRID = {"lag": range(1, 11), "gain": range(10, 51)}
 
@@ -140,7 +139,7 @@ class SDPSearch(MetaEstimatorMixin, WindowTransformer):
         if not candidates:
             raise ValueError("param_grid holds no candidate; give it at least one.")
 
-        judge = _Judge(windows, classes[labels], groups, pairs, self.criterion)
+        judge = Judge(windows, classes[labels], groups, pairs, self.criterion)
         jobs = (judge.job(_configure(base, params)) for params in candidates)
         run = Parallel(
             check_n_jobs(self.n_jobs), prefer="threads", return_as="generator"
@@ -154,7 +153,7 @@ class SDPSearch(MetaEstimatorMixin, WindowTransformer):
         self.best_params_ = candidates[self.best_index_]
         self.best_score_ = float(self.cv_results_["score"][self.best_index_])
         best = _configure(base, self.best_params_)
-        self.best_estimator_ = best.fit(_plain(windows), judge.y)
+        self.best_estimator_ = best.fit(drop_lone_channel(windows), judge.y)
         return self
 
     def _pairs(self, labels: NDArray[np.intp], groups: ArrayLike | None) -> Pairs:
@@ -184,7 +183,7 @@ class SDPSearch(MetaEstimatorMixin, WindowTransformer):
             The images of `best_estimator_`.
         """
         windows = self._match_windows(X)
-        return self.best_estimator_.transform(_plain(windows))
+        return self.best_estimator_.transform(drop_lone_channel(windows))
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """Name the pixels as `best_estimator_` does.
@@ -209,55 +208,6 @@ class SDPSearch(MetaEstimatorMixin, WindowTransformer):
 
 def _configure(transformer: Any, params: Grid) -> Any:
     return clone(transformer).set_params(**clone(params, safe=False))
-
-
-def _plain(windows: NDArray[Any]) -> NDArray[Any]:
-    """Drop a lone channel axis, which other libraries' encoders refuse."""
-    return windows[:, 0] if windows.shape[1] == 1 else windows
-
-
-class _Judge:
-    """Score candidates on one data set, which is scaled once for all of them."""
-
-    def __init__(
-        self, windows: NDArray[Any], y: Any, groups: Any, pairs: Pairs, criterion: Any
-    ) -> None:
-        self.windows, self.y, self.groups = windows, y, groups
-        self.pairs, self.criterion = pairs, criterion
-        self.unit_by_scale: dict[str, NDArray[np.float32]] = {}
-
-    def job(self, encoder: Any) -> Any:
-        """Return the delayed call that gives the score and the two correlations."""
-        if type(encoder) is SDPTransformer and not callable(self.criterion):
-            return delayed(_score)(self._patterns(encoder), self.pairs, self.criterion)
-        return delayed(self._score_dense)(encoder)
-
-    def _patterns(self, encoder: SDPTransformer) -> SparsePatterns:
-        check_option(encoder.scale, "scale", SCALES)
-        if encoder.scale not in self.unit_by_scale:
-            unit = to_unit(self.windows, resolve_range(encoder.scale, self.windows))
-            self.unit_by_scale[encoder.scale] = unit.astype(np.float32)
-        pattern = make_pattern(
-            self.windows.shape[1:],
-            image_size=encoder.image_size,
-            dtype=encoder.dtype,
-            **encoder._pattern_params(),
-        )
-        gain = check_gain(encoder.gain)
-        return SparsePatterns(self.unit_by_scale[encoder.scale], gain, pattern)
-
-    def _score_dense(self, encoder: Any) -> tuple[float, float, float]:
-        X = _plain(self.windows)
-        images = DenseImages(encoder.fit(X, self.y), X)
-        score, between, within = _score(images, self.pairs, self.criterion)
-        if callable(self.criterion):
-            score = float(self.criterion(encoder.transform(X), self.y, self.groups))
-        return score, between, within
-
-
-def _score(images: Any, pairs: Pairs, criterion: Any) -> tuple[float, float, float]:
-    between, within = pairs.correlate(images)
-    return within - between if criterion == "contrast" else -between, between, within
 
 
 def _tabulate(

@@ -1,0 +1,62 @@
+"""Scoring one candidate of the search."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.parallel import delayed
+
+from .._validation import check_option
+from ._scaling import SCALES, resolve_range, to_unit
+from ._sdp import SDPTransformer
+from ._sdp_pattern import check_gain, make_pattern
+from ._similarity import DenseImages, Pairs, SparsePatterns
+
+
+def drop_lone_channel(windows: NDArray[Any]) -> NDArray[Any]:
+    """Drop a lone channel axis, which other libraries' encoders refuse."""
+    return windows[:, 0] if windows.shape[1] == 1 else windows
+
+
+class Judge:
+    """Score candidates on one data set, which is scaled once for all of them."""
+
+    def __init__(
+        self, windows: NDArray[Any], y: Any, groups: Any, pairs: Pairs, criterion: Any
+    ) -> None:
+        self.windows, self.y, self.groups = windows, y, groups
+        self.pairs, self.criterion = pairs, criterion
+        self.unit_by_scale: dict[str, NDArray[np.float32]] = {}
+
+    def job(self, encoder: Any) -> Any:
+        """Return the delayed call that gives the score and the two correlations."""
+        if type(encoder) is SDPTransformer and not callable(self.criterion):
+            return delayed(_score)(self._patterns(encoder), self.pairs, self.criterion)
+        return delayed(self._score_dense)(encoder)
+
+    def _patterns(self, encoder: SDPTransformer) -> SparsePatterns:
+        check_option(encoder.scale, "scale", SCALES)
+        if encoder.scale not in self.unit_by_scale:
+            unit = to_unit(self.windows, resolve_range(encoder.scale, self.windows))
+            self.unit_by_scale[encoder.scale] = unit.astype(np.float32)
+        pattern = make_pattern(
+            self.windows.shape[1:],
+            image_size=encoder.image_size,
+            dtype=encoder.dtype,
+            **encoder._pattern_params(),
+        )
+        gain = check_gain(encoder.gain)
+        return SparsePatterns(self.unit_by_scale[encoder.scale], gain, pattern)
+
+    def _score_dense(self, encoder: Any) -> tuple[float, float, float]:
+        X = drop_lone_channel(self.windows)
+        images = DenseImages(encoder.fit(X, self.y), X)
+        score, between, within = _score(images, self.pairs, self.criterion)
+        if callable(self.criterion):
+            score = float(self.criterion(encoder.transform(X), self.y, self.groups))
+        return score, between, within
+
+
+def _score(images: Any, pairs: Pairs, criterion: Any) -> tuple[float, float, float]:
+    between, within = pairs.correlate(images)
+    return within - between if criterion == "contrast" else -between, between, within
