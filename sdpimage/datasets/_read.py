@@ -4,6 +4,7 @@ import math
 import os
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -84,7 +85,7 @@ def read_recording(
             columns = reader(file)
         else:
             columns = read_table(decode(file, encoding), sep, decimal)
-        chosen = _choose(take_out_time(columns), channels)
+        chosen = _choose(_name_apart(take_out_time(columns)), channels)
         return _to_recording(chosen, sample_rate, str(path))
     except (ImportError, MemoryError, PermissionError):
         raise
@@ -143,9 +144,7 @@ def _to_recording(
 ) -> Recording:
     if faults := dict.fromkeys(column.fault for column in columns if column.fault):
         raise ValueError("; ".join(list(faults)[:5]))
-    names = _distinct(
-        [column.name or str(index) for index, column in enumerate(columns)]
-    )
+    names = [column.name or str(index) for index, column in enumerate(columns)]
     rates = [column.rate for column in columns if column.rate]
     if len({len(column.values) for column in columns}) > 1 or (
         rates and not math.isclose(min(rates), max(rates), rel_tol=RATE_TOLERANCE)
@@ -172,10 +171,13 @@ def _to_recording(
     )
 
 
-def _distinct(names: list[str]) -> list[str]:
-    seen: Counter[str] = Counter()
-    distinct = []
-    for name in names:
-        seen[name] += 1
-        distinct.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
-    return distinct
+def _name_apart(columns: list[Column]) -> list[Column]:
+    """Number the repeats of a name, so that each can be chosen."""
+    seen: Counter[str | None] = Counter()
+    named = []
+    for column in columns:
+        seen[column.name] += 1
+        name = f"{column.name} ({seen[column.name]})"
+        is_repeat = column.name and seen[column.name] > 1
+        named.append(replace(column, name=name) if is_repeat else column)
+    return named

@@ -23,7 +23,8 @@ Floats = NDArray[np.float64]
 
 _MIN_GROUPS_TO_CALIBRATE = 3
 _CALIBRATION_FOLDS = 5
-_FIXED_SHARPNESS = 4.0
+# Between the values learned on two milling sets with enough tools, on the safe side.
+_FIXED_SHARPNESS = 8.0
 _SHARPNESS_BOUNDS = (0.1, 50.0)
 
 
@@ -129,7 +130,7 @@ class GroupRidgeClassifier(ClassifierMixin, BaseEstimator):
     intercept_ : ndarray of shape (n_classes,)
     sharpness_ : float
         The factor on the scores before the softmax: the one with the least log loss on
-        held-out groups, or 4 with fewer than three groups.
+        held-out groups, or 8 with fewer than three groups.
 
     Examples
     --------

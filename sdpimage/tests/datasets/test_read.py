@@ -148,6 +148,11 @@ def test_choosing_channels(read, channels, chosen):
     assert recording.signal[:, 0].tolist() == chosen
 
 
+def test_a_repeated_name_is_numbered_and_can_be_chosen(read):
+    assert read("F,F\n" + rows("{},{}")).channels == ("F", "F (2)")
+    assert_array_equal(read("F,F\n" + rows("{},{}"), "F (2)").signal, SIGNAL[1:])
+
+
 def test_a_fault_matters_only_in_a_chosen_channel():
     assert read_recording(LAB_FILES / "17_text_in_data.csv", ["Fx", "Fy"]).n_times == 32
     assert read_recording(LAB_FILES / "24_two_rates.tdms", "Fz").sample_rate == 1000

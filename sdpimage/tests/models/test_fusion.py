@@ -62,7 +62,7 @@ def test_probabilities_are_calibrated_on_new_groups(rng, separation):
 @pytest.mark.parametrize("groups", [[0, 0, 0, 1, 1, 1], [0, 1, 2] * 2])
 def test_too_few_groups_to_calibrate_give_the_fixed_setting(groups):
     model = GroupRidgeClassifier().fit(np.eye(6), [0, 1, 2] * 2, groups)
-    assert model.sharpness_ == 4
+    assert model.sharpness_ == 8
 
 
 def test_a_recording_has_one_class():
