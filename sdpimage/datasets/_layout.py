@@ -127,7 +127,11 @@ def _first_row(rows: list[list[str]], skipped: int) -> tuple[int, int]:
     # A damaged row is part of the table, so that it is refused and not skipped.
     for index in range(first - 1, skipped - 1, -1):
         row, shape = rows[index], shapes[index]
-        if row and (row[0].endswith(":") or not (any(shape) or _is_void(row))):
+        # With no names above it, a row of equal words is the names.
+        is_void = _is_void(row) and (
+            row[0].lower() == "nan" or len(row) in map(len, rows[:index])
+        )
+        if row and (row[0].endswith(":") or not (any(shape) or is_void)):
             break
         if row and not (len(row) == len(usual) or shape[0] or not row[0]):
             break

@@ -84,7 +84,7 @@ def resolve_groups(
         tools = [recording.tool for recording in recordings]
         if all(tool is None for tool in tools):
             return np.arange(len(recordings))
-        if None in tools:
+        if not all(map(np.isscalar, tools)):
             tools = [
                 describe(recording, index) if recording.tool is None else str(tool)
                 for index, (recording, tool) in enumerate(

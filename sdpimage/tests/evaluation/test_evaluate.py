@@ -206,3 +206,8 @@ def test_bad_input(rows, changes, message):
     arguments = dict(zip(["recordings", "y", "groups"], rows, strict=True))
     with pytest.raises((TypeError, ValueError), match=message):
         evaluate(**{"estimators": RidgeClassifier()} | arguments | changes)
+
+
+def test_an_estimator_of_rows_is_pointed_to_the_wrapper(simulated):
+    with pytest.raises(TypeError, match="wrap it in RecordingClassifier"):
+        evaluate(RidgeClassifier(), simulated.recordings, simulated.y, simulated.groups)

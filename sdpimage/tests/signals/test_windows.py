@@ -36,7 +36,13 @@ def test_an_array_holds_one_recording_a_row_and_is_not_shared(rng):
 
 @pytest.mark.parametrize(
     ("tools", "n_groups"),
-    [(["a", "b", "a"], 2), ([None] * 3, 3), ([1, None, 1], 2), ([None, None, 0], 3)],
+    [
+        (["a", "b", "a"], 2),
+        ([None] * 3, 3),
+        ([1, None, 1], 2),
+        ([None, None, 0], 3),
+        ([(1, 2), (1, 3), (1, 2)], 2),
+    ],
 )
 def test_groups_default_to_the_tool_then_the_recording(tools, n_groups):
     w = make_windows([Recording(np.zeros(4), tool=tool) for tool in tools], window=2)
