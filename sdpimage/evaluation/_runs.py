@@ -100,7 +100,16 @@ def _run_fold(trial: Trial, repeat: int, fold: int, *, keep_estimator: bool) -> 
     estimator = _reseed(clone(trial.estimator), repeat)
     started = perf_counter()
     X, y, groups = _take(trial.X, train), trial.y[train], trial.groups[train]
-    fit_with_metadata(estimator, X, y, groups=groups)
+    try:
+        fit_with_metadata(estimator, X, y, groups=groups)
+    except (TypeError, ValueError) as error:
+        # These are NumPy's and scikit-learn's words for a recording in place of a row.
+        if "not 'Recording'" in str(error) or "[Recording(" in str(error):
+            raise TypeError(
+                f"{type(estimator).__name__} takes rows of numbers, not recordings; "
+                "wrap it in RecordingClassifier."
+            ) from error
+        raise
     fitted = perf_counter()
     columns = _predict(estimator, _take(trial.X, test), trial.y)
     finished = perf_counter()

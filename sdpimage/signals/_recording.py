@@ -68,13 +68,6 @@ class Recording:
         """The number of samples in each channel."""
         return self.signal.shape[-1]
 
-    def __float__(self) -> float:
-        # This is where an estimator of rows meets a recording, so say what to do.
-        raise TypeError(
-            "A Recording is not a number. To give recordings to an estimator of "
-            "windows, wrap it in RecordingClassifier."
-        )
-
     def __repr__(self) -> str:
         known = [
             f"{field}={value!r}"

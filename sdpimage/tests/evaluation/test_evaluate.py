@@ -208,6 +208,7 @@ def test_bad_input(rows, changes, message):
         evaluate(**{"estimators": RidgeClassifier()} | arguments | changes)
 
 
-def test_an_estimator_of_rows_is_pointed_to_the_wrapper(simulated):
+@pytest.mark.parametrize("estimator", [RidgeClassifier(), LogisticRegression()])
+def test_an_estimator_of_rows_is_pointed_to_the_wrapper(simulated, estimator):
     with pytest.raises(TypeError, match="wrap it in RecordingClassifier"):
-        evaluate(RidgeClassifier(), simulated.recordings, simulated.y, simulated.groups)
+        evaluate(estimator, simulated.recordings, simulated.y, simulated.groups)
