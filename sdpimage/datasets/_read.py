@@ -172,7 +172,7 @@ def _to_recording(
 
 
 def _name_apart(columns: list[Column]) -> list[Column]:
-    """Number the repeats of a name, so that each can be chosen."""
+    """Add a number to each repeat of a name, so that each can be chosen."""
     seen: Counter[str | None] = Counter()
     named = []
     for column in columns:

@@ -45,11 +45,12 @@ def test_features_from_a_file_equal_torchvisions(name, tmp_path):
 @pytest.mark.parametrize(("train", "n_planes"), [("head", 3), ("top", 2), ("all", 1)])
 @pytest.mark.parametrize("name", BACKBONES)
 def test_every_backbone_learns_in_every_mode(name, train, n_planes):
-    X, y = stripes(52, n_planes, size=40)
-    weights, epochs = ("imagenet", 4) if name in FROM_TIMM else (None, 20)
-    model = quick(backbone=name, weights=weights, train=train, batch_size=8)
-    model.set_params(max_epochs=epochs).fit(X[:32], y[:32])
-    assert model.score(X[32:], y[32:]) >= 0.95
+    # From random weights, a network needs more examples than from ImageNet's.
+    weights, n, epochs = ("imagenet", 32, 4) if name in FROM_TIMM else (None, 128, 10)
+    X, y = stripes(n + 20, n_planes, size=40)
+    model = quick(backbone=name, weights=weights, train=train, batch_size=n // 8 + 4)
+    model.set_params(max_epochs=epochs).fit(X[:n], y[:n])
+    assert model.score(X[n:], y[n:]) >= 0.95
 
 
 @pytest.mark.parametrize("name", ["vgg16", "densenet201", "squeezenet"])
