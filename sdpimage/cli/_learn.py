@@ -49,8 +49,9 @@ def evaluate(
     """Judge the classifier and the tracker on unseen tools."""
     from ..evaluation._finding import state_finding, state_tracking
 
+    inputs = source.files()
     for output in (report, predictions):
-        check_output(output, source.files())
+        check_output(output, inputs)
     data, findings = _read_and_check(source)
     model, labels = _classifier(recipe, window, data), _classes_by_wear(source, data)
     result: Any = sdpimage.evaluate(

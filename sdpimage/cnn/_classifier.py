@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_random_state
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import check_is_fitted
 
 from .._groups import hold_out_groups, require_groups
+from .._numeric import draw_seed
 from .._validation import (
     check_count,
     check_number,
@@ -180,7 +180,7 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
         images = check_images(X)
         classes, labels = encode_labels(y, len(images), "image")
         backbone = check_backbone(self.backbone, images.shape)
-        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        seed = draw_seed(self.random_state)
         trainer = self._trainer(seed)
         rows, valid_rows = self._split(labels, groups, seed)
         weights = self._weigh(classes, labels, rows, sample_weight)

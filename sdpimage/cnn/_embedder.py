@@ -8,10 +8,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 
+from .._numeric import draw_seed
 from .._validation import check_count, check_input_features
 from ._backbones import (
     Weights,
@@ -96,7 +97,7 @@ class CNNEmbedder(TransformerMixin, BaseEstimator):
             )
         seed = 0
         if self.weights is None:
-            seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+            seed = draw_seed(self.random_state)
         self.module_ = load_stages(backbone, self.weights, seed, n_stages=max(stages))
         self.stages_ = stages
         self.image_shape_, self.n_features_in_ = images.shape[1:], images.shape[1]

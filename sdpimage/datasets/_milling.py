@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.signal import bilinear, lfilter
-from sklearn.utils import Bunch, check_random_state
+from sklearn.utils import Bunch
 
+from .._numeric import draw_seed
 from .._validation import check_count, check_number
 from ..signals._recording import Recording
 from ..signals._wear import SDP_PAPER_STATES, SDP_PAPER_THRESHOLDS, wear_states
@@ -79,7 +80,7 @@ def make_milling(
     check_count(n_cuts, "n_cuts")
     check_number(duration, "duration", low=1 / SAMPLE_RATE, closed="left")
     n_times = round(duration * SAMPLE_RATE)
-    seed = check_random_state(random_state).randint(2**31 - 1)
+    seed = draw_seed(random_state)
 
     recordings, wear = [], []
     for index, rng in enumerate(np.random.default_rng(seed).spawn(n_tools)):

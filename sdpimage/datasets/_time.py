@@ -36,16 +36,20 @@ def take_out_time(columns: list[Column]) -> list[Column]:
     is_time = [
         _is_time(column, index, len(columns)) for index, column in enumerate(columns)
     ]
-    clocks = [c for c, time in zip(columns, is_time, strict=True) if time and _unit(c)]
-    channels, clock = [], next(iter(clocks), None)
-    for column, time in zip(columns, is_time, strict=True):
-        if time:
-            clock = column if _unit(column) else clock
-        elif clock is not None and len(clock.values) == len(column.values):
-            fault = column.fault or clock.fault or _runs_back(clock)
-            channels.append(replace(column, rate=_rate(clock), fault=fault))
-        else:
-            channels.append(column)
+    # Each clock's length, rate and fault, worked out once for all its channels.
+    clocks = {
+        index: (len(column.values), _rate(column), column.fault or _runs_back(column))
+        for index, column in enumerate(columns)
+        if is_time[index] and _unit(column)
+    }
+    channels, clock = [], next(iter(clocks.values()), (None, None, None))
+    for index, column in enumerate(columns):
+        length, rate, fault = clock = clocks.get(index, clock)
+        if is_time[index]:
+            continue
+        if len(column.values) == length:
+            column = replace(column, rate=rate, fault=column.fault or fault)
+        channels.append(column)
     return channels
 
 

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from .._numeric import divide_or_zero
+
 Floats = NDArray[np.float64]
 
 _MIN_GROUPS_FOR_INTERVAL = 5
@@ -30,18 +32,14 @@ def count_confusions(predictions: pd.DataFrame, labels: NDArray[Any]) -> Floats:
     return counts
 
 
-def _divide(a: Floats, b: Floats) -> Floats:
-    return a / np.where(b > 0, b, np.inf)
-
-
 def class_scores(confusion: Floats) -> dict[str, Floats]:
     """Return each class's scores; one with nothing to divide by is 0."""
     right = np.diagonal(confusion, axis1=-2, axis2=-1)
     true, predicted = confusion.sum(axis=-1), confusion.sum(axis=-2)
     return {
-        "precision": _divide(right, predicted),
-        "recall": _divide(right, true),
-        "f1": _divide(2 * right, true + predicted),
+        "precision": divide_or_zero(right, predicted),
+        "recall": divide_or_zero(right, true),
+        "f1": divide_or_zero(2 * right, true + predicted),
         "support": true,
     }
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.fft import rfft
 
+from .._numeric import divide_or_zero
 from .._validation import check_count
 from ._base import ChannelFeatures
 
@@ -58,5 +59,5 @@ class EnvelopeSpectrum(ChannelFeatures):
         starts = np.unique(edges.astype(np.intp))
         bands = np.add.reduceat(power, starts, axis=-1)
         total = bands.sum(axis=-1, keepdims=True)
-        amplitudes = np.sqrt(bands / np.where(total > 0, total, np.inf))
+        amplitudes = np.sqrt(divide_or_zero(bands, total))
         return {f"cycles{k}": amplitudes[..., i] for i, k in enumerate(starts)}

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.fft import rfft, rfftfreq
 
+from .._numeric import divide_or_zero
 from .._validation import check_count, check_option
 from ._base import ChannelFeatures
 
@@ -73,10 +74,6 @@ class SignalFeatures(ChannelFeatures):
         return features
 
 
-def _ratio(a: NDArray[Any], b: NDArray[Any]) -> NDArray[Any]:
-    return a / np.where(b > 0, b, np.inf)
-
-
 def _mean_product(a: NDArray[Any], b: NDArray[Any]) -> NDArray[Any]:
     return np.einsum("...i,...i->...", a, b) / a.shape[-1]
 
@@ -90,7 +87,7 @@ def _features(windows: NDArray[Any], n_bands: int) -> dict[str, NDArray[Any]]:
     centred -= above_low[..., np.newaxis]
     mean, std = low + above_low, np.sqrt(_mean_product(centred, centred))
     rms, peak = np.hypot(mean, std), np.maximum(-low, high)
-    standard = _ratio(centred, std[..., np.newaxis])
+    standard = divide_or_zero(centred, std[..., np.newaxis])
     squared = standard * standard
     return {
         "mean": mean,
@@ -98,7 +95,7 @@ def _features(windows: NDArray[Any], n_bands: int) -> dict[str, NDArray[Any]]:
         "rms": rms,
         "peak": peak,
         "peak_to_peak": high - low,
-        "crest_factor": _ratio(peak, rms),
+        "crest_factor": divide_or_zero(peak, rms),
         "skewness": _mean_product(squared, standard),
         "kurtosis": _mean_product(squared, squared) - 3 * (std > 0),
         **_spectral_features(standard, n_bands),
@@ -107,7 +104,7 @@ def _features(windows: NDArray[Any], n_bands: int) -> dict[str, NDArray[Any]]:
 
 def _spectral_features(standard: NDArray[Any], n_bands: int) -> dict[str, NDArray[Any]]:
     power, frequency = np.abs(rfft(standard)) ** 2, rfftfreq(standard.shape[-1])
-    share = _ratio(power, power.sum(axis=-1, keepdims=True))
+    share = divide_or_zero(power, power.sum(axis=-1, keepdims=True))
     centroid = share @ frequency
     band = np.minimum((2 * frequency * n_bands).astype(int), n_bands - 1)
     bands = share @ (band[:, np.newaxis] == np.arange(n_bands))

@@ -1,0 +1,17 @@
+"""Small pieces of arithmetic that several subpackages need."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import check_random_state
+
+
+def divide_or_zero(a: NDArray[Any], b: NDArray[Any]) -> NDArray[Any]:
+    """Return ``a / b``, and 0 where `b` is not above 0."""
+    return a / np.where(b > 0, b, np.inf)
+
+
+def draw_seed(random_state: int | np.random.RandomState | None) -> int:
+    """Return a seed for generators that cannot take a `random_state` themselves."""
+    return int(check_random_state(random_state).randint(2**31 - 1))
