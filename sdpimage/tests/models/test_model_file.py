@@ -1,4 +1,5 @@
 import json
+import lzma
 import os
 import subprocess
 import sys
@@ -106,6 +107,18 @@ def test_version_1_files_open_whole():
     assert_allclose(model.predict_proba(recordings), expected["classifier"], atol=1e-3)
     table = load_model(FILES / "v1_tracker.safetensors").track(recordings)
     assert_allclose(table[["wear", "low", "high"]], expected["tracker"], atol=1e-6)
+
+
+def test_the_version_1_file_of_a_search_and_a_cnn_opens_whole(tmp_path):
+    packed = (FILES / "v1_paper.safetensors.xz").read_bytes()
+    (tmp_path / "model").write_bytes(lzma.decompress(packed))
+    model = load_model(tmp_path / "model")
+    search, cnn = model.estimator_
+    assert search.best_params_ == {"gain": 40, "lag": 2}
+    assert len(search.cv_results_["score"]) == 4
+    assert len(cnn.history_[:, "valid_loss"]) == 5
+    expected = json.loads((FILES / "v1_paper.json").read_text())
+    assert_allclose(model.predict_proba(fixture_recordings()), expected, atol=1e-3)
 
 
 def test_loading_needs_no_network(tmp_path):
