@@ -15,3 +15,10 @@ def divide_or_zero(a: NDArray[Any], b: NDArray[Any]) -> NDArray[Any]:
 def draw_seed(random_state: int | np.random.RandomState | None) -> int:
     """Return a seed for generators that cannot take a `random_state` themselves."""
     return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def spread(count: int, total: int) -> NDArray[np.intp]:
+    """Return `count` indices below `total`, evenly spaced."""
+    if count == 1:
+        return np.array([total // 2])
+    return np.linspace(0, total - 1, count).round().astype(np.intp)

@@ -27,9 +27,12 @@ from ._backbones import (
     import_weights,
     load_stages,
 )
-from ._images import check_images, choose_device, for_inference, map_images
+from ._devices import choose_device
+from ._examples import Targets
+from ._fused import fused_copy
+from ._images import check_images, map_images
 from ._module import Head, PlaneNet
-from ._net import Examples, KeepBest, Net, Progress
+from ._net import KeepBest, Net, Progress
 from ._training import AUTO_LR, N_FROZEN, OPTIMIZERS, Trainer
 
 _EARLY_STOPPING_FRACTION = 0.2
@@ -186,9 +189,9 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
         weights = self._weigh(classes, labels, rows, sample_weight)
         rows = rows[weights[rows] > 0]
 
-        examples = Examples("images", images, labels.astype(np.int64), weights, rows)
+        targets = Targets(labels.astype(np.int64), weights)
         stages = load_stages(backbone, self.weights, seed)
-        self.net_ = trainer.fit(stages, len(classes), examples, valid_rows)
+        self.net_ = trainer.fit(stages, images, targets, rows, valid_rows)
         self.history_, self.n_iter_ = self.net_.history, len(self.net_.history)
         self.validation_mask_ = np.isin(np.arange(len(images)), valid_rows)
         self.classes_ = classes
@@ -282,9 +285,10 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
         """
         check_is_fitted(self)
         images = check_images(X, self.image_shape_)
-        module, device = for_inference(self.net_.module_, self.device)
+        device = choose_device(self.device, fall_back=True)
+        module = fused_copy(self.net_.module_, device)
         logits = map_images(module, images, device, verbose=self.verbose)
-        return logits.double().softmax(dim=1).numpy()
+        return logits.cpu().double().softmax(dim=1).numpy()
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return each image's most probable class.

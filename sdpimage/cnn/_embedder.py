@@ -21,7 +21,9 @@ from ._backbones import (
     import_weights,
     load_stages,
 )
-from ._images import check_images, choose_device, for_inference, map_images, to_grey
+from ._devices import choose_device
+from ._fused import fused_copy
+from ._images import check_images, map_images, to_grey
 
 
 class CNNEmbedder(TransformerMixin, BaseEstimator):
@@ -117,9 +119,9 @@ class CNNEmbedder(TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self)
         images = check_images(X, self.image_shape_)
-        module, device = for_inference(self.module_, self.device)
-        embed = partial(self._embed, module)
-        return map_images(embed, images, device, verbose=self.verbose).numpy()
+        device = choose_device(self.device, fall_back=True)
+        embed = partial(self._embed, fused_copy(self.module_, device))
+        return map_images(embed, images, device, verbose=self.verbose).cpu().numpy()
 
     def _embed(self, module: nn.Sequential, images: Tensor) -> Tensor:
         return torch.cat(self._pool(module, images), dim=1).reshape(len(images), -1)
@@ -129,7 +131,7 @@ class CNNEmbedder(TransformerMixin, BaseEstimator):
         for number, stage in enumerate(module, start=1):
             maps = stage(maps)
             if number in self.stages_:
-                pooled[number] = maps.mean(dim=(2, 3))
+                pooled[number] = maps.mean(dim=(2, 3), dtype=torch.float32)
         return [pooled[number] for number in self.stages_]
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:

@@ -1,22 +1,21 @@
 """Checking images, and passing them through a network a few at a time."""
 
+import math
 from collections.abc import Callable
-from copy import deepcopy
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from sklearn.utils import check_array
-from torch import Tensor, nn
-from tqdm.auto import trange
+from torch import Tensor
+from tqdm.auto import tqdm
 
+from .._memory import check_fits
 from .._validation import check_finite
 
-Module = TypeVar("Module", bound=nn.Module)
-
 # Pixels in one pass without gradients: on a CPU, few enough to stay in the cache.
-_CHUNK_PIXELS = {"cpu": 4 * 224**2, "accelerator": 128 * 224**2}
+_CHUNK_PIXELS = {"cpu": 6 * 224**2, "accelerator": 128 * 224**2}
 # Other libraries' encoders overshoot [0, 1] by rounding.
 _SLACK = 1e-3
 
@@ -49,9 +48,10 @@ def check_images(X: Any, fitted_shape: tuple[int, ...] | None = None) -> NDArray
 
 
 def to_tensor(images: NDArray[Any]) -> Tensor:
-    """Copy images to a tensor. uint8 stays so, a quarter as much to move to a GPU."""
+    """Return images as a tensor. uint8 stays so, a quarter as much to move to a GPU."""
     dtype = np.uint8 if images.dtype == np.uint8 else np.float32
-    return torch.from_numpy(np.array(images, dtype, order="C"))
+    pixels = np.require(images.ravel(), dtype, ["C", "W", "E"])
+    return torch.from_numpy(pixels).view(images.shape)
 
 
 def to_grey(images: Tensor) -> Tensor:
@@ -67,42 +67,19 @@ def map_images(
     *,
     verbose: int = 0,
 ) -> Tensor:
-    """Return the result of `function` for each image, on the CPU."""
+    """Return the result of `function` for each image, on the device."""
     pixels = _CHUNK_PIXELS.get(device.type, _CHUNK_PIXELS["accelerator"])
-    size = max(1, pixels // images[0].size)
+    size = max(1, pixels // math.prod(images.shape[1:]))
+    starts = range(0, len(images), size)
     results = torch.empty(0)
     with torch.no_grad():
-        for start in trange(0, len(images), size, desc="backbone", disable=not verbose):
+        for start in tqdm(starts, "backbone") if verbose else starts:
             result = function(to_tensor(images[start : start + size]).to(device))
+            if len(starts) == 1:
+                return result
             if start == 0:
-                results = torch.empty((len(images), *result.shape[1:]))
+                shape = (len(images), *result.shape[1:])
+                check_fits(shape, 4, "Features", "Pass fewer images at a time.")
+                results = result.new_empty(shape)
             results[start : start + size] = result
     return results
-
-
-def choose_device(device: str, *, fall_back: bool = False) -> torch.device:
-    """Return the device asked for; "auto" is the first of CUDA, MPS and the CPU."""
-    present = {
-        "cuda": torch.cuda.is_available(),
-        "mps": torch.backends.mps.is_available(),
-        "cpu": True,
-    }
-    if device == "auto":
-        return torch.device(next(kind for kind in present if present[kind]))
-    kind = str(device).partition(":")[0]
-    if kind not in present:
-        raise ValueError(
-            "device must be 'auto', 'cpu', 'cuda', 'cuda:<n>' or 'mps'; "
-            f"got {device!r}."
-        )
-    if not (present[kind] or fall_back):
-        raise ValueError(
-            f"device={device!r} is not on this machine; use 'auto' or 'cpu'."
-        )
-    return torch.device(device if present[kind] else "cpu")
-
-
-def for_inference(module: Module, device: str) -> tuple[Module, torch.device]:
-    """Return the module on the device; the fitted one never leaves the CPU."""
-    chosen = choose_device(device, fall_back=True)
-    return module if chosen.type == "cpu" else deepcopy(module).to(chosen), chosen

@@ -5,7 +5,7 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
-from ._augment import augment
+from ._devices import training_precision
 from ._images import to_grey
 
 
@@ -43,7 +43,7 @@ class Head(nn.Module):
 
     def standardise(self, features: Tensor, *, adaptive: bool) -> None:
         """Centre and scale features, so that one learning rate suits every backbone."""
-        variance, mean = torch.var_mean(features.double(), dim=0, correction=0)
+        variance, mean = torch.var_mean(features, dim=0, correction=0)
         # The floor keeps a feature that is all but dead from being blown up.
         spread = (variance + 0.1 * variance.mean()).sqrt()
         spread = spread.clamp(min=1e-4 * float(mean.abs().mean()))
@@ -82,7 +82,6 @@ class PlaneNet(nn.Module):
             if n_frozen and isinstance(layer, nn.BatchNorm2d):
                 layer.requires_grad_(False)
         self.head = head
-        self.augmenter: torch.Generator | None = None
 
     def train(self, mode: bool = True) -> Self:
         """Set the mode, but keep BatchNorm's statistics unless they are to learn."""
@@ -93,14 +92,13 @@ class PlaneNet(nn.Module):
 
     def to_maps(self, images: Tensor) -> Tensor:
         """Return ``(n_images, n_planes, channels, height, width)``."""
-        grey = to_grey(images)
-        if self.training and self.augmenter is not None:
-            grey = augment(grey.view_as(images), self.augmenter).view_as(grey)
-        return self.frozen(grey).unflatten(0, images.shape[:2])
+        return self.frozen(to_grey(images)).unflatten(0, images.shape[:2])
 
     def to_features(self, maps: Tensor) -> Tensor:
         """Return ``(n_images, n_features)``."""
-        return self.head.pool(self.tuned(maps.flatten(0, 1))).reshape(len(maps), -1)
+        with training_precision(maps.device):
+            planes = self.tuned(maps.flatten(0, 1).float())
+        return self.head.pool(planes.float()).reshape(len(maps), -1)
 
     def embed(self, images: Tensor) -> Tensor:
         """Return the features of images."""

@@ -1,64 +1,17 @@
-"""The skorch net, and the batches that it trains on."""
+"""The skorch net and its callbacks."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-import torch
-from numpy.typing import NDArray
 from skorch import NeuralNetClassifier
 from skorch.callbacks import Callback, EarlyStopping
 from torch import Tensor
-from torch.utils.data import Dataset
 from tqdm.auto import tqdm
 
-from ._images import to_tensor
+from ._examples import Batches
 
 # The loss starts at the logarithm of the number of classes.
 _DIVERGED = 1e4
-
-
-@dataclass(frozen=True)
-class Examples(Dataset[Any]):
-    """Some `rows` of the inputs, fetched a batch at a time so that none is copied."""
-
-    #: Where the inputs join `PlaneNet`: "images", "maps" or "features".
-    entry: str
-    inputs: NDArray[Any]
-    labels: NDArray[np.int64]
-    weights: NDArray[np.float32]
-    rows: NDArray[np.intp]
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def __getitem__(self, index: Any) -> tuple[dict[str, Tensor], Tensor]:
-        rows = self.rows[index]
-        inputs = {
-            self.entry: to_tensor(self.inputs[rows]),
-            "weight": torch.as_tensor(self.weights[rows]),
-        }
-        return inputs, torch.as_tensor(self.labels[rows])
-
-
-class Batches:
-    """Batches of even size, shuffled by `rng` if there is one."""
-
-    def __init__(
-        self, dataset: Any, batch_size: int, rng: np.random.Generator | None = None
-    ) -> None:
-        self.dataset, self.batch_size, self.rng = dataset, batch_size, rng
-
-    def __len__(self) -> int:
-        # BatchNorm cannot learn from one sample, so leave none over.
-        most = len(self.dataset) // min(self.batch_size, 2)
-        return max(1, min(-(-len(self.dataset) // self.batch_size), most))
-
-    def __iter__(self) -> Iterator[Any]:
-        count = len(self.dataset)
-        order = np.arange(count) if self.rng is None else self.rng.permutation(count)
-        return (self.dataset[batch] for batch in np.array_split(order, len(self)))
 
 
 class Net(NeuralNetClassifier):

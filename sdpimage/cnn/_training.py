@@ -10,9 +10,13 @@ from numpy.typing import NDArray
 from skorch.helper import predefined_split
 from torch import Tensor, nn
 
-from ._images import map_images, to_grey, to_tensor
+from .._numeric import spread
+from ._augment import augment
+from ._examples import Batches, Examples, Outputs, Targets
+from ._fused import fuse
+from ._images import to_grey, to_tensor
 from ._module import Head, PlaneNet
-from ._net import Batches, Examples, Net
+from ._net import Net
 
 #: The backbone's stages that stay frozen in each mode.
 N_FROZEN = {"head": 4, "top": 3, "all": 0}
@@ -30,8 +34,8 @@ AUTO_LR = {
 _WARM_UP_EPOCHS = 20
 # A head that starts from nothing has further to go than pretrained layers.
 _NEW_HEAD_SPEED = 10
-# Past this, the frozen stages' output is computed again in each epoch.
-_MAX_CACHE_BYTES = 2**30
+# The head is scaled, and warmed up, on no more features than this.
+_MAX_SAMPLE_BYTES = 2**27
 # Enough images to measure a mean and a variance on.
 _N_FOR_STATISTICS = 512
 
@@ -57,32 +61,31 @@ class Trainer:
     def fit(
         self,
         stages: nn.Sequential,
-        n_classes: int,
-        train: Examples,
+        images: NDArray[Any],
+        targets: Targets,
+        rows: NDArray[np.intp],
         valid_rows: NDArray[np.intp],
     ) -> Net:
         """Return the trained net, on the CPU and holding none of the data."""
-        module = self._build(stages, n_classes, train)
-        if not (self.augment or self.mode == "all"):
-            train = self._pass_frozen_stages(module, train)
-        if self.augment:
-            module.augmenter = torch.Generator().manual_seed(
-                int(self.rng.integers(2**63))
-            )
+        module = self._build(stages, images, targets, rows)
+        entry = "features" if self.mode == "head" else "maps"
+        plain, varied = self._frozen_outputs(module, images)
+        train = Examples(entry, varied, targets, rows)
         self._start_head(module, train)
-        net = self._train(module, train, valid_rows)
-        module.augmenter = None
+        net = self._train(module, train, Examples(entry, plain, targets, valid_rows))
         if module.learn_statistics and not self.keeps_best:
             self._measure_statistics(module, train)
         return self._release(net, train)
 
     def _build(
-        self, stages: nn.Sequential, n_classes: int, train: Examples
+        self,
+        stages: nn.Sequential,
+        images: NDArray[Any],
+        targets: Targets,
+        rows: NDArray[np.intp],
     ) -> PlaneNet:
-        images, rows = train.inputs, train.rows
-        priors = np.bincount(train.labels[rows], train.weights[rows], n_classes) / len(
-            rows
-        )
+        n_classes, trained = targets.labels.max() + 1, targets[rows]
+        priors = np.bincount(trained.labels, trained.weights, n_classes) / len(rows)
         n_channels = stages(to_grey(to_tensor(images[:1, :1]))).shape[1]
         head = Head(
             images.shape[1] * n_channels, torch.tensor(priors), self.kernel_size
@@ -98,20 +101,25 @@ class Trainer:
         )
         return module.to(self.device).eval()
 
-    def _pass_frozen_stages(self, module: PlaneNet, train: Examples) -> Examples:
-        """Compute once what no epoch changes."""
-        if self.mode == "head":
-            return self._advance(train, "features", module.embed)
-        size = map_images(module.to_maps, train.inputs[:1], self.device).nbytes
-        if size * len(train.inputs) > _MAX_CACHE_BYTES:
-            return train
-        return self._advance(train, "maps", module.to_maps)
+    def _frozen_outputs(
+        self, module: PlaneNet, images: NDArray[Any]
+    ) -> tuple[Outputs, Outputs]:
+        """Return the frozen layers' output for validation, and for training."""
+        if self.mode == "all":
+            frozen = module.to_maps
+        else:
+            fused = fuse(module, self.device)
+            frozen = fused.embed if self.mode == "head" else fused.to_maps
+        keep = not (self.augment or self.mode == "all")
+        plain = Outputs(frozen, images, self.device, keep=keep, verbose=self.verbose)
+        if not self.augment:
+            return plain, plain
+        generator = torch.Generator().manual_seed(int(self.rng.integers(2**63)))
 
-    def _advance(self, examples: Examples, entry: str, function: Any) -> Examples:
-        inputs = map_images(
-            function, examples.inputs, self.device, verbose=self.verbose
-        )
-        return replace(examples, entry=entry, inputs=inputs.numpy())
+        def augmented(batch: Tensor) -> Tensor:
+            return frozen(augment(to_grey(batch).view_as(batch), generator))
+
+        return plain, Outputs(augmented, images, self.device, keep=False)
 
     def _start_head(self, module: PlaneNet, train: Examples) -> None:
         """Scale the head to the features and, before tuning the top, train it alone."""
@@ -120,11 +128,12 @@ class Trainer:
             features = self._measure_statistics(module, train)
             module.head.standardise(features, adaptive=adaptive)
             return
-        module.train()
-        if train.entry != "features":
-            embed = module.embed if train.entry == "images" else module.to_features
-            train = self._advance(train, "features", embed)
-        features = torch.from_numpy(train.inputs[train.rows])
+        count = min(len(train), max(2, _MAX_SAMPLE_BYTES // module.head.mean.nbytes))
+        sample = replace(train, rows=train.rows[spread(count, len(train))])
+        batches = Batches(sample, self.batch_size)
+        to_features = module.to_features if train.entry == "maps" else nn.Identity()
+        with torch.no_grad():
+            features = torch.cat([to_features(x[train.entry]) for x, _ in batches])
         module.head.standardise(features, adaptive=adaptive)
         if self.mode == "top":
             warm_up = replace(
@@ -135,7 +144,9 @@ class Trainer:
                 callbacks=[],
                 verbose=0,
             )
-            warm_up._train(module, train, np.arange(0))
+            targets = train.targets[sample.rows]
+            examples = Examples("features", features, targets, np.arange(count))
+            warm_up._train(module, examples, None)
 
     def _measure_statistics(self, module: PlaneNet, train: Examples) -> Tensor:
         """Set BatchNorm's statistics from a sample, and return the sample's features.
@@ -151,15 +162,14 @@ class Trainer:
         sample = islice(batches, max(1, _N_FOR_STATISTICS // self.batch_size))
         module.train()
         with torch.no_grad():
-            features = [module.embed(x["images"].to(self.device)) for x, _ in sample]
+            features = [module.to_features(x["maps"]) for x, _ in sample]
         for norm, momentum in zip(norms, momenta, strict=True):
             norm.momentum = momentum
         return torch.cat(features)
 
-    def _train(self, module: PlaneNet, train: Examples, valid_rows: Any) -> Net:
+    def _train(self, module: PlaneNet, train: Examples, valid: Examples | None) -> Net:
         optimizer, options = OPTIMIZERS[self.optimizer]
         head_lr = self.lr * (_NEW_HEAD_SPEED if self.mode == "all" else 1)
-        valid = replace(train, rows=valid_rows)
         net = Net(
             module,
             criterion=nn.CrossEntropyLoss,
@@ -172,7 +182,7 @@ class Trainer:
             iterator_train=Batches,
             iterator_train__rng=self.rng,
             iterator_valid=Batches,
-            train_split=predefined_split(valid) if len(valid) else None,
+            train_split=predefined_split(valid) if valid else None,
             classes=np.arange(len(module.head.bias)),
             callbacks=self.callbacks,
             device=self.device,

@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Bunch, check_array
 
+from .._numeric import spread
 from .._validation import check_count, check_finite, check_one_each
 from ._levels import refuse_settings
 from ._recording import Recording
@@ -118,19 +119,13 @@ def cut_windows(
             )
         windows = slide(sensors.read(recording, title), window, step)
         if max_windows is not None and len(windows) > max_windows:
-            windows = windows[_spread(max_windows, len(windows))]
+            windows = windows[spread(max_windows, len(windows))]
         yield windows
 
 
 def slide(signal: NDArray[Any], window: int, step: int) -> NDArray[Any]:
     """Return a view of the signal's windows, along a new first axis."""
     return np.moveaxis(sliding_window_view(signal, window, axis=-1), -2, 0)[::step]
-
-
-def _spread(count: int, total: int) -> NDArray[np.intp]:
-    if count == 1:
-        return np.array([total // 2])
-    return np.linspace(0, total - 1, count).round().astype(np.intp)
 
 
 def split_blocks(windows: NDArray[Any]) -> list[slice]:

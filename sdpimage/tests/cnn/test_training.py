@@ -6,10 +6,10 @@ from sklearn.metrics import log_loss
 from skorch.callbacks import Callback, EpochScoring, LRScheduler
 
 from sdpimage import CNNClassifier
-from sdpimage.cnn import _training
+from sdpimage.cnn import _examples
 from sdpimage.cnn._augment import augment
 from sdpimage.cnn._backbones import BACKBONES, load_stages
-from sdpimage.cnn._images import choose_device
+from sdpimage.cnn._devices import choose_device
 from sdpimage.cnn._module import Head
 
 from ..helpers import stripes
@@ -60,14 +60,18 @@ def test_the_head_alone_passes_each_image_through_the_backbone_once(monkeypatch)
 
     monkeypatch.setattr("sdpimage.cnn._classifier.load_stages", counting_stages)
     quick(max_epochs=5).fit(*stripes(10))
-    assert sum(passed) == 10 + 1  # One more finds the number of features.
+    assert sum(passed) == 10 + 2  # Two more find the sizes of the head and the cache.
 
 
-def test_recomputing_the_frozen_stages_gives_the_same_model(monkeypatch):
+@pytest.mark.parametrize("train", ["head", "top"])
+@pytest.mark.parametrize("cache_bytes", [0, 30_000])
+def test_recomputing_past_the_cache_gives_the_same_model(
+    monkeypatch, train, cache_bytes
+):
     X, y = stripes()
-    cached = quick(train="top").fit(X, y).predict_proba(X)
-    monkeypatch.setattr(_training, "_MAX_CACHE_BYTES", 0)
-    assert_allclose(quick(train="top").fit(X, y).predict_proba(X), cached, atol=1e-3)
+    cached = quick(train=train).fit(X, y).predict_proba(X)
+    monkeypatch.setattr(_examples, "MAX_CACHE_BYTES", cache_bytes)
+    assert_allclose(quick(train=train).fit(X, y).predict_proba(X), cached, atol=1e-3)
 
 
 @pytest.mark.parametrize(("n", "batch_size"), [(5, 4), (5, 2), (3, 1), (2, 64)])
@@ -210,6 +214,7 @@ def test_progress_only_with_verbose(capsys):
 )
 def test_auto_device(monkeypatch, cuda, mps, expected):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: int(cuda))
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
     assert choose_device("auto").type == expected
     if not cuda:
