@@ -17,6 +17,6 @@ def check_fits(shape: Sequence[int], itemsize: int, what: str, way_out: str) -> 
     free = psutil.virtual_memory().available + psutil.swap_memory().free
     if size > free:
         raise MemoryError(
-            f"{what} of shape {tuple(shape)} would take {size / 1e9:,.1f} GB, and "
+            f"{what}, shaped {tuple(shape)}, would take {size / 1e9:,.1f} GB, and "
             f"{free / 1e9:,.1f} GB is free. {way_out}"
         )

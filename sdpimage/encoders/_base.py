@@ -61,7 +61,7 @@ class BaseEncoder(WindowTransformer, ABC):
         ndarray of shape (n_windows, n_planes, height, width)
             The images or, with ``flatten=True``, one row of pixels for each.
         """
-        # The function looks for NaN itself.
+        # `paint_images` looks for NaN.
         return self._images(self._match_windows(X, finite=False), flatten=self.flatten)
 
     def _images(self, windows: NDArray[Any], *, flatten: bool) -> NDArray[Any]:

@@ -5,14 +5,19 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
-from joblib import effective_n_jobs
 from numpy.typing import DTypeLike, NDArray
 
-from .._validation import check_count, check_n_jobs, check_option
+from .._memory import check_fits
+from .._validation import check_count, check_finite, check_option, find_non_finite
 from ..signals._windows import split_blocks
+from ._threads import count_threads
 
 # Beyond this, float32 no longer places a dot to a thousandth of a pixel.
 _MAX_IMAGE_SIZE = 2048
+_WAY_OUT = (
+    "Use dtype='uint8' (a quarter of float32), a smaller image_size or fewer windows "
+    "(max_windows), or encode batches into a numpy.memmap, which CNNs read in place."
+)
 
 
 def check_image_size(image_size: int) -> int:
@@ -44,11 +49,16 @@ def paint_images(
 ) -> NDArray[Any]:
     """Return an image of `shape` for each window, set by ``paint(windows, images)``."""
     check_option(flatten, "flatten", (False, True))
-    images = np.empty((len(windows), *shape), check_dtype(dtype))
-    n_threads = min(effective_n_jobs(check_n_jobs(n_jobs)), len(windows))
+    dtype, all_shape = check_dtype(dtype), (len(windows), *shape)
+    check_fits(all_shape, dtype.itemsize, f"Images in {dtype}", _WAY_OUT)
+    images = np.empty(all_shape, dtype)
+    n_threads = min(count_threads(n_jobs), len(windows))
 
     def paint_part(part: slice) -> None:
         for block in split_blocks(windows[part]):
+            # This is free while the block is in the cache anyway.
+            if find_non_finite(windows[part][block]):
+                check_finite(windows, "window")
             paint(windows[part][block], images[part][block])
 
     # Each thread takes one stretch, so that no two wait on the same memory page.

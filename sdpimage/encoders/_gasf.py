@@ -52,7 +52,7 @@ def gasf_images(
            [0.5, 0. , 0.5],
            [0. , 0.5, 1. ]], dtype=float32)
     """
-    windows = check_windows(X)
+    windows = check_windows(X, finite=False)
     check_option(method, "method", ("summation", "difference"))
     check_option(reduce, "reduce", ("signal", "field"))
     size = check_image_size(image_size)

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from sklearn.utils.parallel import delayed
 
 from .._validation import check_option
+from ..signals._windows import split_blocks
 from ._scaling import SCALES, resolve_range, to_unit
 from ._sdp import SDPTransformer
 from ._sdp_pattern import check_gain, make_pattern
@@ -37,8 +38,11 @@ class Judge:
     def _patterns(self, encoder: SDPTransformer) -> SparsePatterns:
         check_option(encoder.scale, "scale", SCALES)
         if encoder.scale not in self.unit_by_scale:
-            unit = to_unit(self.windows, resolve_range(encoder.scale, self.windows))
-            self.unit_by_scale[encoder.scale] = unit.astype(np.float32)
+            limits = resolve_range(encoder.scale, self.windows)
+            unit = np.empty(self.windows.shape, np.float32)
+            for block in split_blocks(self.windows):
+                unit[block] = to_unit(self.windows[block], limits)
+            self.unit_by_scale[encoder.scale] = unit
         pattern = make_pattern(
             self.windows.shape[1:],
             image_size=encoder.image_size,

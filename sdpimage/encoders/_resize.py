@@ -11,36 +11,32 @@ from ._compile import kernel
 
 Taps = tuple[NDArray[np.uintp], NDArray[np.float32]]
 
+_STRIP = 32
+
 
 def resize_transposed(planes: NDArray[np.float32], out: NDArray[Any]) -> None:
     """Store the transpose of each plane, with shades in [0, 1], resized into `out`."""
+    white, rounding = quantisation(out.dtype)
+    if planes.shape[:0:-1] == out.shape[1:]:
+        stored = planes * white + rounding if rounding else planes
+        out[:] = stored.swapaxes(1, 2)
+        return
     row_taps = _taps(planes.shape[2], out.shape[1])
     column_taps = _taps(planes.shape[1], out.shape[2])
-    _resize(planes, row_taps, column_taps, *quantisation(out.dtype), out)
+    _resize(planes, row_taps, column_taps, white, rounding, out)
 
 
 @lru_cache(maxsize=8)
 def _taps(n_in: int, n_out: int) -> Taps:
-    """Return the inputs of each output, and their weights under a triangle."""
+    """Return an even number of inputs for each output, and their weights."""
     ratio = n_in / n_out
     reach = max(ratio, 1)
     centres = (np.arange(n_out)[:, np.newaxis] + 0.5) * ratio - 0.5
-    index = np.floor(centres - reach) + 1 + np.arange(np.ceil(2 * reach))
+    index = np.floor(centres - reach) + 1 + np.arange(2 * np.ceil(reach))
     weights = np.maximum(1 - np.abs(index - centres) / reach, 0)
     weights[(index < 0) | (index >= n_in)] = 0
     weights /= weights.sum(axis=1, keepdims=True)
     return index.clip(0, n_in - 1).astype(np.uintp), weights.astype(np.float32)
-
-
-@kernel
-def _blend_rows(source: Any, taps: Taps, position: int, line: Any) -> None:
-    index, weights = taps
-    line[:] = 0
-    for tap in range(index.shape[1]):
-        row, weight = source[index[position, tap]], weights[position, tap]
-        if weight:
-            for j in range(len(line)):
-                line[j] += weight * row[j]
 
 
 @kernel
@@ -52,17 +48,33 @@ def _resize(
     rounding: np.float32,
     out: NDArray[Any],
 ) -> None:
-    # Both passes blend whole rows, which vectorises; the transpose lies between them.
+    # Both passes blend whole rows, which vectorises. The transpose between them takes a
+    # strip of columns at a time, which stays in the cache. They share no helper, since
+    # numba's count of references in each call would take longer than the row.
     n_bins, (height, width) = planes.shape[2], out.shape[1:]
-    stretched = np.empty((n_bins, width), np.float32)
-    column, line = np.empty(n_bins, np.float32), np.empty(width, np.float32)
+    (rows, row_weights), (frames, frame_weights) = row_taps, column_taps
+    stretched = np.empty((n_bins, width + _STRIP), np.float32)
+    strip, rest = np.zeros((_STRIP, n_bins), np.float32), np.zeros(width, np.float32)
+    zero, one = np.float32(0), np.float32(1)
     for p in range(len(planes)):
-        for j in range(width):
-            _blend_rows(planes[p], column_taps, j, column)
+        for start in range(0, width, _STRIP):
+            for k, j in enumerate(range(start, min(start + _STRIP, width))):
+                for tap in range(0, frames.shape[1], 2):
+                    a, b = frames[j, tap], frames[j, tap + 1]
+                    u, v = frame_weights[j, tap], frame_weights[j, tap + 1]
+                    for i in range(n_bins):
+                        pair = u * planes[p, a, i] + v * planes[p, b, i]
+                        strip[k, i] = pair + (strip[k, i] if tap else zero)
             for i in range(n_bins):
-                stretched[i, j] = column[i]
+                for k in range(_STRIP):
+                    stretched[i, np.uint64(start + k)] = strip[k, i]
         for i in range(height):
-            _blend_rows(stretched, row_taps, i, line)
-            row = out[p, i]
+            # Enlarging needs only the first two taps, and leaves `rest` at zero.
+            for tap in range(2, rows.shape[1]):
+                a, u = rows[i, tap], row_weights[i, tap]
+                for j in range(width):
+                    rest[j] = u * stretched[a, j] + (rest[j] if tap > 2 else zero)
+            a, b, u, v = rows[i, 0], rows[i, 1], row_weights[i, 0], row_weights[i, 1]
             for j in range(width):
-                row[j] = min(line[j], np.float32(1)) * white + rounding
+                shade = u * stretched[a, j] + v * stretched[b, j] + rest[j]
+                out[p, i, j] = min(shade, one) * white + rounding

@@ -6,22 +6,29 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._validation import check_option
+from .._validation import check_finite, check_option
+from ..signals._windows import split_blocks
 
 Scale: TypeAlias = Literal["window", "dataset"] | ArrayLike
 SCALES = ("window", "dataset")
-#: The percentiles that bound a data set's range, so that a spike does not.
-PERCENTILES = (0.1, 99.9)
+#: The share of values beyond each end of a data set's range, so that no spike sets it.
+TAIL = 0.001
 
 
 def resolve_scale(
-    scale: Scale, shape: tuple[int, ...], learn: Callable[[], NDArray[np.float64]]
+    scale: Scale,
+    windows: NDArray[Any],
+    each: tuple[int, ...],
+    learn: Callable[[NDArray[Any]], NDArray[np.float64]],
 ) -> NDArray[np.float64] | None:
     """Return the limits that `scale` stands for; None if each window has its own."""
     if scale is None or np.isscalar(scale):
         check_option(scale, "scale", SCALES)
-        return learn() if scale == "dataset" else None
-    limits = np.asarray(scale, dtype=np.float64)
+        if scale == "window":
+            return None
+        check_finite(windows, "window")
+        return learn(windows)
+    limits, shape = np.asarray(scale, dtype=np.float64), (windows.shape[1], *each)
     if limits.shape != shape or not np.isfinite(limits).all():
         raise ValueError(
             f"scale must be 'window', 'dataset' or finite limits of shape {shape}; "
@@ -32,17 +39,32 @@ def resolve_scale(
 
 def dataset_range(windows: NDArray[Any]) -> NDArray[np.float64]:
     """Return the low and the high end of each channel."""
-    return np.array(
-        [
-            np.percentile(channel.astype(np.float64), PERCENTILES, overwrite_input=True)
-            for channel in windows.swapaxes(0, 1)
-        ]
-    )
+    position = TAIL * (len(windows) * windows.shape[2] - 1)
+    count, share = int(position) + 2, position % 1
+    lowest = _lowest(windows, count, sign=1)[:, -2:]
+    highest = -_lowest(windows, count, sign=-1)[:, -2:]
+    outer, inner = np.stack([lowest, highest], axis=-1).swapaxes(0, 1)[[0, -1]]
+    return outer + share * (inner - outer)
+
+
+def _lowest(windows: NDArray[Any], count: int, *, sign: int) -> NDArray[np.float64]:
+    """Return each channel's lowest signed values, sorted, without copying them all."""
+    tails = []
+    for channel in windows.swapaxes(0, 1):
+        tail, bound = np.empty(0), np.inf
+        for block in split_blocks(channel):
+            values = np.multiply(channel[block], sign, dtype=np.float64)
+            tail = np.append(tail, values[values < bound])
+            if len(tail) > 2 * count:
+                tail = np.partition(tail, count - 1)[:count]
+                bound = tail[-1]
+        tails.append(np.sort(tail)[:count])
+    return np.array(tails)
 
 
 def resolve_range(scale: Scale, windows: NDArray[Any]) -> NDArray[np.float64] | None:
     """Return each channel's low and high end, or None if each window sets its own."""
-    limits = resolve_scale(scale, (windows.shape[1], 2), lambda: dataset_range(windows))
+    limits = resolve_scale(scale, windows, (2,), dataset_range)
     if limits is not None and np.any(limits[:, 0] > limits[:, 1]):
         raise ValueError(
             f"scale must hold (low, high) for each channel; got {scale!r}."

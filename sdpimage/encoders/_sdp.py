@@ -52,7 +52,7 @@ def sdp_images(
            [0., 1., 0.],
            [0., 1., 0.]], dtype=float32)
     """
-    windows = check_windows(X)
+    windows = check_windows(X, finite=False)
     gain = check_gain(gain)
     pattern = make_pattern(
         windows.shape[1:],

@@ -15,7 +15,6 @@ from tqdm.auto import tqdm
 from .._groups import require_groups
 from .._validation import (
     check_input_features,
-    check_n_jobs,
     check_one_each,
     check_option,
     encode_labels,
@@ -24,6 +23,7 @@ from ..signals._base import WindowTransformer
 from ._judge import Judge, drop_lone_channel
 from ._sdp import SDPTransformer
 from ._similarity import Pairs
+from ._threads import count_threads
 
 _PAPER_GRID = {"lag": range(1, 11), "gain": range(10, 51)}
 
@@ -141,9 +141,8 @@ class SDPSearch(MetaEstimatorMixin, WindowTransformer):
 
         judge = Judge(windows, classes[labels], groups, pairs, self.criterion)
         jobs = (judge.job(_configure(base, params)) for params in candidates)
-        run = Parallel(
-            check_n_jobs(self.n_jobs), prefer="threads", return_as="generator"
-        )
+        n_jobs = None if self.n_jobs is None else count_threads(self.n_jobs)
+        run = Parallel(n_jobs, prefer="threads", return_as="generator")
         progress = tqdm(
             run(jobs), "SDPSearch", len(candidates), disable=not self.verbose
         )

@@ -4,7 +4,6 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 from scipy.fft import rfft
 from scipy.signal import get_window
@@ -13,11 +12,16 @@ from .._validation import check_count, check_number
 from ..signals._windows import check_windows, split_blocks
 from ._base import BaseEncoder
 from ._blocks import check_image_size, paint_images
+from ._compile import kernel
 from ._resize import resize_transposed
-from ._scaling import PERCENTILES, Scale, resolve_scale
+from ._scaling import TAIL, Scale, resolve_scale
 
 # Deeper than this many decibels, the rounding of float32 would show in the image.
 _FLOAT32_RANGE = 100
+# In one unit of a natural logarithm.
+_DECIBELS = 20 / np.log(10)
+# A sum vectorises only as several sums side by side.
+_LANES = 128
 
 Taper = str | tuple[Any, ...]
 
@@ -60,25 +64,22 @@ def stft_images(
     >>> stft_images([tone], image_size=None)[0, 0].argmax(axis=0).tolist()
     [10, 10, 10]
     """
-    windows = check_windows(X)
+    windows = check_windows(X, finite=False)
     frames = _Frames(windows.shape[-1], frame_length, hop, taper)
     dynamic_range = check_number(dynamic_range, "dynamic_range", high=300)
     precision = np.float32 if dynamic_range <= _FLOAT32_RANGE else np.float64
     size = frames.shape if image_size is None else (check_image_size(image_size),) * 2
-    tops = resolve_scale(scale, windows.shape[1:2], lambda: frames.dataset_top(windows))
+    tops = resolve_scale(scale, windows, (), frames.dataset_top)
 
     def paint(block: NDArray[Any], images: NDArray[Any]) -> None:
         magnitude, unit = frames.magnitude(block, precision)
         top = magnitude.max(axis=(2, 3)) if tops is None else tops / unit
-        magnitude /= np.where(top > 0, top, np.inf).astype(precision)[..., None, None]
-        shades = magnitude.clip(10 ** (-dynamic_range / 20) / 2, 1, out=magnitude)
-        np.log(shades, out=shades)
-        shades *= precision(20 / np.log(10) / dynamic_range)
-        shades += 1
-        shades = shades.clip(0, 1, out=shades).astype(np.float32, copy=False)
-        resize_transposed(
-            shades.reshape(-1, *shades.shape[2:]), images.reshape(-1, *size)
-        )
+        with np.errstate(divide="ignore"):
+            shades = np.log(magnitude, out=magnitude).reshape(top.size, -1)
+        log_top = np.log(np.where(top > 0, top, np.inf)).ravel()
+        _shade(shades, log_top.astype(precision), precision(_DECIBELS / dynamic_range))
+        planes = shades.astype(np.float32, copy=False).reshape(-1, *magnitude.shape[2:])
+        resize_transposed(planes, images.reshape(-1, *size))
 
     shape = (windows.shape[1], *size)
     return paint_images(
@@ -108,16 +109,16 @@ class _Frames:
 
     def magnitude(self, windows: NDArray[Any], precision: Any) -> tuple[Any, Any]:
         """Return ``(n_windows, n_channels, n_frames, n_bins)`` and each one's unit."""
-        centred = windows.astype(np.float64, order="C")
-        # The mean of a constant is not exact, but the mean of zeros is.
-        centred -= centred.min(axis=-1, keepdims=True)
-        unit = centred.max(axis=-1)
+        is_exact = np.can_cast(windows.dtype, np.float32)
+        rows = np.ascontiguousarray(windows, np.float32 if is_exact else np.float64)
+        rows = rows.reshape(-1, windows.shape[-1])
+        low = rows.min(axis=1).astype(np.float64)
+        unit = rows.max(axis=1) - low
         unit[unit == 0] = 1
-        centred -= centred.mean(axis=-1, keepdims=True)
-        centred *= 1 / unit[..., np.newaxis]
-        frames = sliding_window_view(centred.astype(precision), self.length, axis=-1)
-        tapered = frames[:, :, :: self.hop] * self.taper.astype(precision)
-        return np.abs(rfft(tapered, overwrite_x=True)), unit
+        frames = np.empty((len(rows), self.shape[1], self.length), precision)
+        _cut(rows, low, unit, self.taper.astype(precision), self.hop, frames)
+        magnitude = np.abs(rfft(frames.reshape(*windows.shape[:2], -1, self.length)))
+        return magnitude, unit.reshape(windows.shape[:2])
 
     def dataset_top(self, windows: NDArray[Any]) -> NDArray[np.float64]:
         """Return a high percentile of each channel's peak magnitudes."""
@@ -125,7 +126,35 @@ class _Frames:
         for block in split_blocks(windows):
             magnitude, unit = self.magnitude(windows[block], np.float32)
             peaks[block] = magnitude.max(axis=(2, 3)) * unit
-        return np.percentile(peaks, PERCENTILES[1], axis=0)
+        return np.quantile(peaks, 1 - TAIL, axis=0)
+
+
+@kernel
+def _cut(rows: Any, low: Any, unit: Any, taper: Any, hop: int, frames: Any) -> None:
+    """Set the tapered frames of each row, less its mean and over its unit."""
+    n_times = rows.shape[1]
+    sums, centred = np.empty(_LANES), np.empty(n_times, frames.dtype)
+    for p in range(len(rows)):
+        # The mean of a constant is not exact, but the mean of zeros is.
+        sums[:], floor = 0, low[p]
+        for start in range(0, n_times, _LANES):
+            for i in range(min(_LANES, n_times - start)):
+                sums[i] += rows[p, np.uint64(start + i)] - floor
+        mean, scale = sums.sum() / n_times, 1 / unit[p]
+        for i in range(n_times):
+            centred[i] = (rows[p, i] - floor - mean) * scale
+        for f in range(frames.shape[1]):
+            for i in range(len(taper)):
+                frames[p, f, i] = centred[np.uint64(f * hop + i)] * taper[i]
+
+
+@kernel
+def _shade(logs: NDArray[Any], log_top: NDArray[Any], slope: Any) -> None:
+    """Turn each plane's log magnitudes into shades, in place."""
+    zero, one = np.float32(0), np.float32(1)
+    for p, top in enumerate(log_top):
+        for i in range(logs.shape[1]):
+            logs[p, i] = min(max(one + slope * (logs[p, i] - top), zero), one)
 
 
 @lru_cache(maxsize=8)

@@ -110,7 +110,8 @@ class LiveMonitor:
             if np.size(samples) == 0:
                 return []
             samples = Recording(samples)
-        return [self.model.sensors_.read(samples, "The chunk")]
+        signal, order = self.model.sensors_.match(samples, "The chunk")
+        return [signal[order]]
 
     def _table(self, batches: list[NDArray[Any]], starts: range) -> pd.DataFrame:
         classes = self.model.classes_

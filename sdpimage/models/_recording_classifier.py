@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._groups import fit_with_metadata
 from .._validation import encode_labels
-from ..signals._sensors import as_recordings
+from ..signals._sensors import Order, as_recordings
 from ..signals._windows import cut_windows, make_windows
 from ._sensors_mixin import SensorsMixin
 
@@ -192,15 +192,15 @@ class RecordingClassifier(
 
 
 def _batches(
-    pieces: Iterable[NDArray[Any]],
+    pieces: Iterable[tuple[NDArray[Any], Order]],
 ) -> Iterator[tuple[NDArray[Any], NDArray[np.intp]]]:
     """Regroup each recording's windows into batches, with each one's recording."""
     windows: list[NDArray[Any]] = []
     source: list[int] = []
-    for index, piece in enumerate(pieces):
+    for index, (piece, order) in enumerate(pieces):
         while len(piece):
             taken, piece = np.split(piece, [BATCH - len(source)])
-            windows.append(taken)
+            windows.append(taken[:, order])
             source += [index] * len(taken)
             if len(source) == BATCH:
                 yield np.concatenate(windows), np.array(source)

@@ -230,7 +230,8 @@ class WearTracker(SensorsMixin, RegressorMixin, BaseEstimator):
 
     def _cut(self, recordings: Sequence[Recording]) -> list[NDArray[Any]]:
         options = self.window, None, self.max_windows
-        return list(cut_windows(recordings, self.sensors_, *options))
+        pieces = cut_windows(recordings, self.sensors_, *options)
+        return [windows[:, order] for windows, order in pieces]
 
     def _features(self) -> Any:
         if self.features is None:

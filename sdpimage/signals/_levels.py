@@ -1,6 +1,6 @@
 """The level at which each channel usually runs, and recordings that stray from it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -15,6 +15,7 @@ DEAD = 0.05
 _LOUD = 3
 # Of the training range, on either side of it.
 _MARGIN = 0.5
+_STRETCH = 2**16
 
 
 @dataclass(frozen=True)
@@ -29,14 +30,8 @@ class Levels:
     @classmethod
     def of(cls, recordings: Sequence[Recording], sensors: Sensors) -> Self:
         """Measure the recordings that a model is fitted on."""
-        signals = _signals(recordings, sensors)
-        low, high, swing = np.array(
-            [
-                [x.min(axis=1), x.max(axis=1), x.std(axis=1, dtype=float)]
-                for x in signals
-            ],
-            float,
-        ).swapaxes(0, 1)
+        low, high = _measure(_extremes, recordings, sensors).swapaxes(0, 1)
+        swing = _measure(_moments, recordings, sensors)[:, 1]
         return cls(low.min(0), high.max(0), np.median(swing, 0), swing.max(0))
 
     def doubts(self, recordings: Sequence[Recording], sensors: Sensors) -> list[str]:
@@ -44,11 +39,7 @@ class Levels:
         names = sensors.channels or range(sensors.n_channels)
         margin = _MARGIN * (self.high - self.low)
         doubts = []
-        for signal in _signals(recordings, sensors):
-            swing, mean = (
-                signal.std(axis=1, dtype=float),
-                signal.mean(axis=1, dtype=float),
-            )
+        for mean, swing in _measure(_moments, recordings, sensors):
             is_dead = swing < DEAD * self.usual_swing
             is_outside = (mean < self.low - margin) | (mean > self.high + margin)
             is_outside |= swing > _LOUD * self.largest_swing
@@ -71,9 +62,7 @@ def refuse_settings(recordings: Sequence[Recording], sensors: Sensors) -> None:
     """Refuse to learn from a file's column that is a label or a setting."""
     if sensors.channels is None or min(r.n_times for r in recordings) < 2:
         return
-    signals = _signals(recordings, sensors)
-    extremes = np.array([[x.min(axis=1), x.max(axis=1)] for x in signals])
-    low, high = extremes.swapaxes(0, 1)
+    low, high = _measure(_extremes, recordings, sensors).swapaxes(0, 1)
     is_setting = (low == high).all(axis=0) & (low != low[0]).any(axis=0)
     if is_setting.any():
         raise ValueError(
@@ -84,6 +73,26 @@ def refuse_settings(recordings: Sequence[Recording], sensors: Sensors) -> None:
         )
 
 
-def _signals(recordings: Sequence[Recording], sensors: Sensors) -> Any:
+def _measure(
+    function: Callable[[NDArray[Any]], Any],
+    recordings: Sequence[Recording],
+    sensors: Sensors,
+) -> NDArray[np.float64]:
+    """Return ``(n_recordings, n_figures, n_channels)``, in the sensors' order."""
+    figures = []
     for index, recording in enumerate(recordings):
-        yield np.atleast_2d(sensors.read(recording, describe(recording, index)))
+        signal, order = sensors.match(recording, describe(recording, index))
+        figures.append(np.array(function(np.atleast_2d(signal)), float)[:, order])
+    return np.array(figures)
+
+
+def _extremes(signal: NDArray[Any]) -> Any:
+    return signal.min(axis=1), signal.max(axis=1)
+
+
+def _moments(signal: NDArray[Any]) -> Any:
+    """Return each channel's mean and standard deviation, in constant memory."""
+    mean, n_times = signal.mean(axis=1, dtype=float, keepdims=True), signal.shape[1]
+    stretches = np.split(signal, range(_STRETCH, n_times, _STRETCH), axis=1)
+    squares = sum(np.square(stretch - mean).sum(axis=1) for stretch in stretches)
+    return mean[:, 0], np.sqrt(squares / n_times)

@@ -13,6 +13,8 @@ from sklearn.utils import check_array
 from .._validation import find_non_finite
 from ._recording import Recording
 
+Order = slice | list[int]
+
 # Rates worked out from time stamps differ a little between files.
 RATE_TOLERANCE = 0.01
 
@@ -69,9 +71,13 @@ class Sensors:
             any(r.signal.ndim == 2 for r in recordings),
         )
 
-    def read(self, recording: Recording, title: str) -> NDArray[Any]:
-        """Return the finite signal, channels in our order, or say how it differs."""
+    def match(self, recording: Recording, title: str) -> tuple[NDArray[Any], Order]:
+        """Return the finite signal and where our channels are in it, or refuse it.
+
+        Putting them in order makes a copy, so callers do that a piece at a time.
+        """
         signal = np.atleast_2d(recording.signal)
+        order: Order = slice(None)
         self._check_rate(recording.sample_rate, title)
         if recording.channels and self.channels and recording.channels != self.channels:
             if set(recording.channels) != set(self.channels):
@@ -79,19 +85,20 @@ class Sensors:
                     f"{title} has the channels {recording.channels}, but "
                     f"{self.channels} are expected."
                 )
-            signal = signal[[recording.channels.index(c) for c in self.channels]]
+            order = [recording.channels.index(name) for name in self.channels]
         if len(signal) != self.n_channels:
             raise ValueError(
                 f"{title} has {len(signal)} channels (shape {recording.signal.shape}), "
                 f"but {self.n_channels} are expected, with time on the last axis."
             )
         if (where := find_non_finite(signal)) is not None:
-            channel = self.channels[where[0]] if self.channels else where[0]
+            names = recording.channels or self.channels
+            channel = names[where[0]] if names else where[0]
             raise ValueError(
                 f"{title}, channel {channel!r} contains NaN or infinity at sample "
                 f"{where[1]}; repair the values or leave that recording out."
             )
-        return signal if self.has_channel_axis else signal[0]
+        return signal if self.has_channel_axis else signal[0], order
 
     def _check_rate(self, rate: float | None, title: str) -> None:
         expected = self.sample_rate

@@ -8,14 +8,15 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Bunch, check_array
 
+from .._memory import check_fits
 from .._numeric import spread
 from .._validation import check_count, check_finite, check_one_each
 from ._levels import refuse_settings
 from ._recording import Recording
-from ._sensors import Sensors, as_recordings, describe
+from ._sensors import Order, Sensors, as_recordings, describe
 
 # A block's intermediate arrays stay in the processor's cache.
-_BLOCK_SAMPLES = 2**16
+_BLOCK_SAMPLES = 2**17
 
 
 def make_windows(
@@ -68,9 +69,13 @@ def make_windows(
     pieces = list(cut_windows(recordings, sensors, window, step, max_windows))
     if y is not None:
         refuse_settings(recordings, sensors)
-    source = np.repeat(np.arange(len(pieces)), [len(piece) for piece in pieces])
+    counts = [len(piece) for piece, _ in pieces]
+    shape = (sum(counts), *pieces[0][0].shape[1:])
+    itemsize = max(piece.itemsize for piece, _ in pieces)
+    check_fits(shape, itemsize, "Windows", "Set max_windows, or a larger step.")
+    source = np.repeat(np.arange(len(pieces)), counts)
     return Bunch(
-        X=np.concatenate(pieces),
+        X=np.concatenate([piece[:, order] for piece, order in pieces]),
         y=None if y is None else y[source],
         groups=groups[source],
         recording=source,
@@ -102,8 +107,8 @@ def cut_windows(
     window: int,
     step: int | None,
     max_windows: int | None,
-) -> Iterator[NDArray[Any]]:
-    """Yield the windows of each recording, as a view where that is possible."""
+) -> Iterator[tuple[NDArray[Any], Order]]:
+    """Yield each recording's windows, a view if possible, and its order of channels."""
     window = check_count(window, "window")
     step = window if step is None else check_count(step, "step")
     if max_windows is not None:
@@ -117,10 +122,11 @@ def cut_windows(
                 f"n_features={recording.n_times}); use a shorter window or leave that "
                 "recording out."
             )
-        windows = slide(sensors.read(recording, title), window, step)
+        signal, order = sensors.match(recording, title)
+        windows = slide(signal, window, step)
         if max_windows is not None and len(windows) > max_windows:
             windows = windows[spread(max_windows, len(windows))]
-        yield windows
+        yield windows, order
 
 
 def slide(signal: NDArray[Any], window: int, step: int) -> NDArray[Any]:

@@ -165,7 +165,7 @@ def test_non_finite_samples_are_located(unscaled, X, value):
 @pytest.mark.parametrize(
     ("X", "message"),
     [
-        (np.zeros((0, 3, 100)), "0 sample"),
+        (np.zeros((0, 3, 300)), "0 sample"),
         (np.zeros((2, 0, 100)), "no empty axis"),
         (np.zeros((2, 1, 50, 50)), "must hold windows"),
         (np.zeros(100), "Reshape your data"),

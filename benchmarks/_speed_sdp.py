@@ -1,14 +1,10 @@
-"""Time SDP images and the SDP search beside the usual ways of getting them.
-
-Run ``python benchmarks/sdp_speed.py`` on an idle machine. The signals are simulated.
-It exits with 1 if a ratio misses its target.
-"""
+"""SDP images and the SDP search beside the usual ways of getting them."""
 
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from timeit import repeat
 
 import numpy as np
+from _timing import Row, seconds
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from scipy.ndimage import maximum_filter
@@ -17,10 +13,6 @@ from sdpimage import SDPSearch, SDPTransformer, make_milling, make_windows, sdp_
 
 N_JOBS = 2
 N_CANDIDATES = 410
-
-
-def seconds(function, repeats=5):
-    return min(repeat(function, number=1, repeat=repeats))
 
 
 def polar(windows, lag=1, gain=30):
@@ -94,16 +86,6 @@ def check_same_picture(ours, theirs, reach):
             sys.exit("The images differ, so their times cannot be compared.")
 
 
-def report(work, rival, ours, theirs, target=None):
-    ratio = theirs / ours
-    print(
-        f"| {work} | {ours * 1e3:,.2f} | {rival} | {theirs * 1e3:,.2f} | "
-        f"{ratio:,.1f}× | {f'{target:,}×' if target else ''} |",
-        flush=True,
-    )
-    return target is None or ratio >= target
-
-
 def time_images(windows):
     ours = sdp_images(windows[:20], dtype="uint8")[:, 0]
     check_same_picture(ours, numpy_images(windows[:20]), 1)
@@ -114,18 +96,16 @@ def time_images(windows):
     work = f"{len(windows):,} images, 2 threads"
     time = seconds(lambda: encoder.transform(windows), 20)
     plain = seconds(lambda: plain_numpy_images(windows))
-    yield report(work, "vectorised NumPy", time, plain, 12)
+    yield Row(work, time, "vectorised NumPy", plain, 12)
     plotted = seconds(lambda: matplotlib_images(windows[:20]), 3) / 20 * len(windows)
-    yield report(work, "matplotlib (20, scaled)", time, plotted, 1000)
+    yield Row(work, time, "matplotlib (20, scaled)", plotted, 1000)
     tuned = seconds(lambda: numpy_images(windows, n_jobs=N_JOBS), 20)
-    yield report(work, "tuned NumPy, 2 threads", time, tuned)
+    yield Row(work, time, "tuned NumPy, 2 threads", tuned)
 
     one_thread = seconds(lambda: sdp_images(windows, dtype="uint8"), 20)
     work = f"{len(windows):,} images, 1 thread"
-    yield report(work, "vectorised NumPy", one_thread, plain, 12)
-    yield report(
-        work, "tuned NumPy", one_thread, seconds(lambda: numpy_images(windows))
-    )
+    yield Row(work, one_thread, "vectorised NumPy", plain, 12)
+    yield Row(work, one_thread, "tuned NumPy", seconds(lambda: numpy_images(windows)))
 
 
 def time_other_sizes():
@@ -136,7 +116,7 @@ def time_other_sizes():
         rivals = (numpy_images, plain_numpy_images)
         theirs = min(seconds(lambda X=X, f=f, size=size: f(X, size)) for f in rivals)
         work = f"{count:,} × {length:,} samples, {size} px, 1 thread"
-        yield report(work, "the faster NumPy", ours, theirs)
+        yield Row(work, ours, "the faster NumPy", theirs)
 
 
 def time_search(windows, y):
@@ -152,14 +132,13 @@ def time_search(windows, y):
     for n_jobs, target in ((N_JOBS, 100), (1, None)):
         ours = seconds(lambda n=n_jobs: SDPSearch(n_jobs=n).fit(windows, y), 3)
         work = f"search of {N_CANDIDATES}, n_jobs={n_jobs}"
-        yield report(work, "Gram matrix (1, scaled)", ours, gram, target)
+        yield Row(work, ours, "Gram matrix (1, scaled)", gram, target)
 
 
-if __name__ == "__main__":
+def time_sdp():
     simulated = make_milling(n_tools=18, random_state=0)
     w = make_windows(simulated.recordings, simulated.y, max_windows=10)
     forces = np.ascontiguousarray(w.X[:, 0])
-    print("| Work | sdpimage, ms | Rival | Rival, ms | Ratio | Target |")
-    print("|---|--:|---|--:|--:|--:|")
-    met = [*time_images(forces), *time_other_sizes(), *time_search(forces, w.y)]
-    sys.exit(not all(met))
+    yield from time_images(forces)
+    yield from time_other_sizes()
+    yield from time_search(forces, w.y)
