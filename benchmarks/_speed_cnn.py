@@ -67,15 +67,17 @@ def time_fit(backbone, train, count, n_planes, size, dtype, has_target):
     model = CNNClassifier(backbone, train=train, random_state=0, **options)
     model.set_params(max_epochs=1).fit(X[:32], y[:32])
     ours = seconds(partial(model.set_params(max_epochs=EPOCHS).fit, X, y), 1)
-    # Every epoch is the same work. The first is left out, as is building the net.
-    net = plain_net(backbone, n_planes, train, max_epochs=3, **options).fit(colour, y)
-    theirs = EPOCHS * min(net.history[1:, "dur"])
+    plain_net(backbone, n_planes, train, max_epochs=1, **options).fit(
+        colour[:32], y[:32]
+    )
+    net = plain_net(backbone, n_planes, train, max_epochs=EPOCHS, **options)
+    theirs = seconds(partial(net.fit, colour, y), 1)
     for history in (model.history_, net.history):
-        if not history[-1, "train_loss"] < 1.2 * history[0, "train_loss"]:
+        if not history[-1, "train_loss"] < history[0, "train_loss"]:
             sys.exit("A net does not learn, so the times cannot be compared.")
     work = f"fit {train}, {backbone}, {describe(X)}"
     target = FIT_TARGETS[train] if has_target else None
-    return Row(work, ours, "skorch, 1 epoch scaled", theirs, on_cpu(target))
+    return Row(work, ours, "skorch", theirs, on_cpu(target))
 
 
 def time_evaluation():

@@ -188,7 +188,11 @@ def _split(network: nn.Module, backbone: Backbone) -> nn.Sequential:
         nn.Sequential(GreyToInput(source["mean"], source["std"])),
     )
     for name, layer in _layers(network, backbone):
-        stage.append(layer)
+        if isinstance(layer, nn.MaxPool2d) and stage and type(stage[-1]) is nn.ReLU:
+            # The two commute, and pooling first leaves a quarter as much to activate.
+            stage.insert(len(stage) - 1, layer)
+        else:
+            stage.append(layer)
         if name in backbone.stage_ends:
             stages.append(stage)
             stage = nn.Sequential()

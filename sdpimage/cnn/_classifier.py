@@ -332,6 +332,6 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
             "criterion": torch.nn.CrossEntropyLoss,
             "classes": np.arange(n_classes),
         }
-        self.net_ = Net(module.eval(), **options).initialize()
+        self.net_ = Net(module, **options).initialize()
         self.history_ = self.net_.history
         self.history_.extend({"epoch": i, **row} for i, row in enumerate(losses, 1))

@@ -82,12 +82,14 @@ class PlaneNet(nn.Module):
             if n_frozen and isinstance(layer, nn.BatchNorm2d):
                 layer.requires_grad_(False)
         self.head = head
+        super().train(False)
 
     def train(self, mode: bool = True) -> Self:
         """Set the mode, but keep BatchNorm's statistics unless they are to learn."""
-        super().train(mode)
-        self.frozen.eval()
-        self.tuned.train(mode and self.learn_statistics)
+        # skorch calls this in each step, and visiting every layer outlasts a head's.
+        if mode != self.training:
+            self.training = mode
+            self.tuned.train(mode and self.learn_statistics)
         return self
 
     def to_maps(self, images: Tensor) -> Tensor:

@@ -99,7 +99,7 @@ class Trainer:
             n_frozen=N_FROZEN[self.mode],
             learn_statistics=learn_statistics,
         )
-        return module.to(self.device).eval()
+        return module.to(self.device)
 
     def _frozen_outputs(
         self, module: PlaneNet, images: NDArray[Any]

@@ -1,3 +1,5 @@
+from functools import partial
+
 """What holds for every encoder."""
 
 from concurrent.futures import ThreadPoolExecutor
@@ -157,7 +159,9 @@ def test_another_shape_is_refused_with_both_named(unscaled, X, shape):
 def test_non_finite_samples_are_located(unscaled, X, value):
     unscaled.fit(X)
     X[4, 2, 17] = value
-    for call in (unscaled.transform, unscaled.fit, FUNCTIONS[type(unscaled)]):
+    function = partial(FUNCTIONS[type(unscaled)], **unscaled.get_params())
+    over_all = partial(function, scale="dataset")
+    for call in (unscaled.transform, unscaled.fit, function, over_all):
         with pytest.raises(ValueError, match="window 4, channel 2 contains NaN or inf"):
             call(X)
 

@@ -1,0 +1,87 @@
+"""The CUDA path against the CPU. These skip where there is no GPU."""
+
+import os
+import pickle
+
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_allclose
+from skorch.callbacks import Callback
+
+from sdpimage import CNNEmbedder, make_classifier, save_model
+from sdpimage.cnn import _examples
+from sdpimage.cnn._backbones import BACKBONES
+
+from ..helpers import run_python, stripes
+from .test_classifier import quick
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+
+
+class Types(Callback):
+    def on_train_begin(self, net, **kwargs):
+        self.seen_ = set()
+        self.hook_ = net.module_.tuned.register_forward_hook(
+            lambda _, inputs, maps: self.seen_.add((maps.device.type, maps.dtype))
+        )
+
+    def on_train_end(self, net, **kwargs):
+        self.hook_.remove()
+
+
+@pytest.mark.parametrize("name", BACKBONES)
+def test_features_agree_with_the_cpu_even_from_random_weights(name):
+    X, _ = stripes(4, size=64)
+    on_gpu, on_cpu = (
+        CNNEmbedder(name, weights=None, device=device, random_state=0).fit_transform(X)
+        for device in ("cuda", "cpu")
+    )
+    assert np.linalg.norm(on_gpu - on_cpu) < 1e-2 * np.linalg.norm(on_cpu)
+
+
+@pytest.mark.parametrize("augment", [False, True])
+@pytest.mark.parametrize("train", ["head", "top", "all"])
+@pytest.mark.parametrize("backbone", ["resnet18", "efficientnet_b0"])
+def test_each_mode_learns_and_predicts_as_the_cpu_does(backbone, train, augment):
+    X, y = stripes(64, n_planes=2, size=48)
+    X = (255 * X).astype(np.uint8)
+    options = {"train": train, "augment": augment, "validation_fraction": 0.2}
+    model = quick(backbone=backbone, max_epochs=8, device="cuda", **options)
+    model.fit(X[:48], y[:48], np.arange(48) // 4)
+    assert model.score(X[48:], y[48:]) == 1
+    on_gpu = model.predict_proba(X)
+    assert_allclose(on_gpu, model.set_params(device="cpu").predict_proba(X), atol=2e-2)
+
+
+def test_layers_learn_in_mixed_precision():
+    model = quick(train="all", callbacks=[Types()], device="cuda").fit(*stripes())
+    is_recent = torch.cuda.get_device_capability() >= (8, 0)
+    expected = ("cuda", torch.bfloat16 if is_recent else torch.float32)
+    assert dict(model.net_.callbacks_)["Types"].seen_ == {expected}
+    assert {p.dtype for p in model.net_.module_.parameters()} == {torch.float32}
+
+
+def test_features_past_the_cache_are_recomputed(monkeypatch):
+    X, y = stripes()
+    cached = quick(device="cuda").fit(X, y).predict_proba(X)
+    monkeypatch.setattr(_examples, "MAX_CACHE_BYTES", 10_000)
+    assert_allclose(quick(device="cuda").fit(X, y).predict_proba(X), cached, atol=2e-2)
+
+
+def test_a_model_from_the_gpu_loads_where_there_is_none(simulated, tmp_path):
+    small = {"estimator__encoder__transformer__image_size": 32, "max_windows": 2}
+    model = make_classifier("sdp-resnet18", estimator__cnn__device="cuda", **small)
+    model.set_params(estimator__cnn__max_epochs=2).fit(
+        simulated.recordings, simulated.y
+    )
+    expected = model.predict_proba(simulated.recordings)
+    save_model(model, tmp_path / "model")
+    (tmp_path / "pickle").write_bytes(pickle.dumps((model, simulated.recordings)))
+    code = """
+import pickle, numpy, sdpimage
+model, X = pickle.load(open("pickle", "rb"))
+numpy.save("result", [m.predict_proba(X) for m in (model, sdpimage.load_model("model"))])
+"""
+    run_python("-c", code, cwd=tmp_path, env=os.environ | {"CUDA_VISIBLE_DEVICES": ""})
+    assert_allclose(np.load(tmp_path / "result.npy"), [expected] * 2, atol=2e-2)
