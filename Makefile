@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint install
+.PHONY: demo test lint docs test-oldest install
 
 demo: install
 	$(BIN)/sdpimage demo
@@ -15,9 +15,18 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+docs: install
+	rm -rf docs/generated docs/gallery
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning docs docs/_build
+
+test-oldest:
+	uv venv --clear --python 3.11 .venv-oldest
+	uv pip install --python .venv-oldest --resolution lowest-direct --editable ".[formats,test]"
+	.venv-oldest/bin/python -m pytest -q
+
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable ".[dev,formats]"
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@

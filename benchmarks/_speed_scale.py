@@ -38,7 +38,7 @@ class Row:
         return f"| {self.work} | {' | '.join(cells)}{'' if self.met else ' MISSED'} |"
 
 
-def watch(function):
+def watch(function, repeats=1):
     """Return the time of a call, and the whole process's peak memory during it."""
     process, done, peak = psutil.Process(), Event(), 0
 
@@ -48,7 +48,7 @@ def watch(function):
             peak = max(peak, process.memory_info().rss)
 
     Thread(target=sample, daemon=True).start()
-    time = seconds(function, 1)
+    time = seconds(function, repeats)
     done.set()
     return time, peak
 
@@ -61,7 +61,7 @@ def encode(name, params, length, share):
     windows = signals(int(N_WINDOWS * share), 1, length, "int16")
     encoder = getattr(sdpimage, name)(scale="dataset", **params)
     first = encoder.fit_transform(windows[:1])
-    return *watch(lambda: encoder.fit_transform(windows)), budget(
+    return *watch(lambda: encoder.fit_transform(windows), 5), budget(
         first.nbytes * len(windows)
     )
 
@@ -95,7 +95,7 @@ WORK = {
         8192,
     ),
     "fit head on 30,000 × 224 px, 1 epoch": (fit, "head", 224),
-    "fit top on 30,000 × 64 px, 1 epoch": (fit, "top", 64),
+    "fit top on 30,000 × 224 px, 1 epoch": (fit, "top", 224),
     "fit all on 30,000 × 32 px, 1 epoch": (fit, "all", 32),
     "predict an hour at 25 kHz, every window": (predict,),
 }

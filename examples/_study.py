@@ -9,7 +9,7 @@ from sdpimage import SDP_PAPER_STATES, make_milling, read_manifest
 
 
 def make_parser(description, name):
-    parser = argparse.ArgumentParser(description=description)
+    parser = argparse.ArgumentParser(description=description.splitlines()[-1])
     parser.add_argument(
         "folder", nargs="?", help="a folder with a manifest.csv (default: simulated)"
     )

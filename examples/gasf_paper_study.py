@@ -1,4 +1,8 @@
-"""The GASF paper's experiments: six backbones, four sweeps and five baselines."""
+"""The GASF paper's study
+======================
+
+Six backbones, four sweeps and five baselines.
+"""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,8 @@
-"""The SDP paper's experiments: its search, its Table 5 and its two sweeps."""
+"""The SDP paper's study
+=====================
+
+Its search, its Table 5 and its two sweeps.
+"""
 
 from dataclasses import dataclass
 from itertools import product

@@ -1,4 +1,8 @@
-"""The whole method on a folder with a manifest.csv, judged on unseen groups."""
+"""Your own data
+=============
+
+The SDP paper's method on a folder with a manifest.csv, judged on unseen groups.
+"""
 
 import argparse
 
@@ -15,7 +19,7 @@ from sdpimage import (
     read_manifest,
 )
 
-parser = argparse.ArgumentParser(description=__doc__)
+parser = argparse.ArgumentParser(description=__doc__.splitlines()[-1])
 parser.add_argument("folder")
 parser.add_argument("--window", type=int, default=512)
 parser.add_argument("--max-windows", type=int, default=16)

@@ -46,6 +46,12 @@ def check_number(
     return float(value)
 
 
+def check_step(value: Any, name: str, method: str) -> None:
+    """Refuse a value that is not an estimator with that method."""
+    if isinstance(value, type) or not all(hasattr(value, m) for m in ("fit", method)):
+        raise TypeError(f"{name} must be an estimator with {method}; got {value!r}.")
+
+
 def check_n_jobs(n_jobs: Any) -> int | None:
     """Return `n_jobs` if joblib can take it for a number of workers."""
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):

@@ -12,6 +12,7 @@ from typing import Any
 import timm
 import torch
 import torchvision
+from huggingface_hub.constants import HF_HUB_CACHE
 from torch import Tensor, nn
 
 from .._validation import check_option
@@ -123,8 +124,9 @@ def _imagenet_stages(backbone: Backbone) -> nn.Sequential:
     except Exception as error:  # Each HTTP client and file format has its own.
         raise WeightsUnavailableError(
             f"The ImageNet weights of {backbone.name} could not be loaded ({error}). "
-            f"Download {_source(backbone)['url']} on a machine that can, and pass "
-            "that file as weights=."
+            f"If a download broke off, delete {_cache_path(backbone)} and try again. "
+            f"Or fetch {_source(backbone)['url']} on a machine that can, and pass that "
+            "file as weights=."
         ) from error
     return _split(network, backbone)
 
@@ -138,6 +140,12 @@ def _source(backbone: Backbone) -> dict[str, Any]:
         weights = torchvision.models.get_model_weights(backbone.name).IMAGENET1K_V1
         config, url = weights.transforms(), weights.url
     return {"url": url, "mean": config.mean, "std": config.std}
+
+
+def _cache_path(backbone: Backbone) -> Path:
+    if backbone.library == "timm":
+        return Path(HF_HUB_CACHE, f"models--timm--{backbone.name}")
+    return Path(torch.hub.get_dir(), "checkpoints", Path(_source(backbone)["url"]).name)
 
 
 def _build(backbone: Backbone, *, pretrained: bool, seed: int) -> nn.Module:

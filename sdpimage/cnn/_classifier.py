@@ -1,16 +1,18 @@
 """A pretrained network with a new head, as a scikit-learn classifier."""
 
 from collections.abc import Mapping, Sequence
-from copy import deepcopy
+from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_scalar
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import check_is_fitted
 
+from .._fitting import all_or_nothing
 from .._groups import hold_out_groups, require_groups
 from .._numeric import draw_seed
 from .._validation import (
@@ -32,7 +34,7 @@ from ._examples import Targets
 from ._fused import fused_copy
 from ._images import check_images, map_images
 from ._module import Head, PlaneNet
-from ._net import KeepBest, Net, Progress
+from ._net import KeepBest, Net, Progress, copy_callbacks
 from ._training import AUTO_LR, N_FROZEN, OPTIMIZERS, Trainer
 
 _EARLY_STOPPING_FRACTION = 0.2
@@ -156,6 +158,7 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
+    @all_or_nothing
     def fit(
         self,
         X: Any,
@@ -205,7 +208,8 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
         check_option(self.augment, "augment", (False, True))
         check_option(self.early_stopping, "early_stopping", (False, True))
         patience = check_count(self.n_iter_no_change, "n_iter_no_change")
-        callbacks = deepcopy(list(self.callbacks or []))
+        check_scalar(self.verbose, "verbose", Integral)
+        callbacks = copy_callbacks(self.callbacks)
         if self.verbose:
             callbacks.append(Progress())
         if self.early_stopping:

@@ -12,6 +12,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 
+from .._fitting import all_or_nothing
 from .._numeric import draw_seed
 from .._validation import check_count, check_input_features
 from ._backbones import (
@@ -73,6 +74,7 @@ class CNNEmbedder(TransformerMixin, BaseEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any = None) -> Self:
         """Load the weights and note the shape of the images; nothing is learned.
 

@@ -13,7 +13,7 @@ from torch.utils.data import Dataset
 from ._images import map_images
 
 #: The most that is kept of the frozen layers' output.
-MAX_CACHE_BYTES = 2**29
+MAX_CACHE_BYTES = 400 * 10**6
 
 
 class Outputs:

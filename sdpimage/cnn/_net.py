@@ -1,6 +1,7 @@
 """The skorch net and its callbacks."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from typing import Any
 
 from skorch import NeuralNetClassifier
@@ -85,3 +86,18 @@ class Progress(Callback):
         """Close the bar, which cannot be pickled."""
         self.bar_.close()
         del self.bar_
+
+
+def copy_callbacks(callbacks: Any) -> list[Any]:
+    """Return copies of the user's callbacks, each alone or after its name."""
+    items = [] if callbacks is None else callbacks
+    if not isinstance(items, list | tuple) or not all(map(_is_callback, items)):
+        raise TypeError(
+            f"callbacks must be a list of skorch callbacks; got {callbacks!r}."
+        )
+    return deepcopy(list(items))
+
+
+def _is_callback(item: Any) -> bool:
+    is_named = isinstance(item, list | tuple) and len(item) == 2
+    return hasattr(item[1] if is_named else item, "initialize")

@@ -35,7 +35,7 @@ _WARM_UP_EPOCHS = 20
 # A head that starts from nothing has further to go than pretrained layers.
 _NEW_HEAD_SPEED = 10
 # The head is scaled, and warmed up, on no more features than this.
-_MAX_SAMPLE_BYTES = 2**27
+_MAX_SAMPLE_BYTES = 100 * 10**6
 # Enough images to measure a mean and a variance on.
 _N_FOR_STATISTICS = 512
 
@@ -130,10 +130,7 @@ class Trainer:
             return
         count = min(len(train), max(2, _MAX_SAMPLE_BYTES // module.head.mean.nbytes))
         sample = replace(train, rows=train.rows[spread(count, len(train))])
-        batches = Batches(sample, self.batch_size)
-        to_features = module.to_features if train.entry == "maps" else nn.Identity()
-        with torch.no_grad():
-            features = torch.cat([to_features(x[train.entry]) for x, _ in batches])
+        features = self._find_features(module, sample)
         module.head.standardise(features, adaptive=adaptive)
         if self.mode == "top":
             warm_up = replace(
@@ -147,6 +144,15 @@ class Trainer:
             targets = train.targets[sample.rows]
             examples = Examples("features", features, targets, np.arange(count))
             warm_up._train(module, examples, None)
+
+    @torch.no_grad()
+    def _find_features(self, module: PlaneNet, examples: Examples) -> Tensor:
+        to_features = module.to_features if examples.entry == "maps" else nn.Identity()
+        features = module.head.mean.new_empty((len(examples), len(module.head.mean)))
+        for start in range(0, len(examples), self.batch_size):
+            batch = slice(start, start + self.batch_size)
+            features[batch] = to_features(examples.inputs[examples.rows[batch]])
+        return features
 
     def _measure_statistics(self, module: PlaneNet, train: Examples) -> Tensor:
         """Set BatchNorm's statistics from a sample, and return the sample's features.

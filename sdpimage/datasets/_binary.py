@@ -10,9 +10,12 @@ from zipfile import ZipFile
 
 import numpy as np
 from numpy.lib.npyio import NpzFile
+from scipy.io.matlab import matfile_version
 
 from ._columns import MAX_CHANNELS, Column, check_size
+from ._mat_check import check_mat
 
+_MAT_5 = 1
 _RATE_NAME = re.compile(
     r"fs|sr|rate|sampl(e|ing)_?(rate|freq(uency)?)(_hz)?", re.IGNORECASE
 )
@@ -42,9 +45,12 @@ def read_npz(path: Path) -> list[Column]:
 
 def read_mat(path: Path) -> list[Column]:
     """Return the columns of each variable, inside structs too."""
-    columns = _to_columns(_optional("pymatreader").read_mat(path))
+    read, version = _optional("pymatreader").read_mat, matfile_version(path)[0]
+    if version == _MAT_5:
+        check_mat(path.read_bytes())
+    columns = _to_columns(read(path))
     # Version 7.3 keeps no order, and pymatreader gives another in each process.
-    if _optional("h5py").is_hdf5(path) and all(column.name for column in columns):
+    if version > _MAT_5 and all(column.name for column in columns):
         columns.sort(key=lambda column: str(column.name))
     return columns
 

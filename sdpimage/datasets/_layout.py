@@ -88,12 +88,13 @@ def find_layout(text: str, sep: str | None) -> Layout:
     )
 
 
-def _sniff(lines: list[str]) -> str:
-    def is_mostly_digits(line: str) -> bool:
-        return sum(map(str.isdigit, line)) > sum(map(str.isalpha, line))
+def _is_mostly_digits(line: str) -> bool:
+    return sum(map(str.isdigit, line)) > sum(map(str.isalpha, line))
 
+
+def _sniff(lines: list[str]) -> str:
     with_digits = [line for line in lines if re.search(r"\d", line)]
-    data = [line for line in with_digits if is_mostly_digits(line)] or with_digits
+    data = [line for line in with_digits if _is_mostly_digits(line)] or with_digits
     middle = max(0, len(data) // 2 - _SNIFFED_LINES // 2)
     sample = "\n".join(
         line.strip(" ") for line in data[middle : middle + _SNIFFED_LINES]
@@ -165,6 +166,9 @@ def _header(lines: list[str], sep: str, width: int) -> tuple[list[str], list[str
         len(names) == 1 or line.startswith(("#", "%")) or any(map(is_number, names))
     )
     if names[0].endswith(":") or (len(names) != width and is_note):
+        is_under_names = len(rows[0]) >= width > 1 and not any(map(is_number, rows[0]))
+        if is_under_names and line[0] in '+-.0123456789"' and _is_mostly_digits(line):
+            raise ValueError(f"its first row is damaged: {line[:80]!r}")
         return [], [], ""
     if len(names) < width:
         hint = (

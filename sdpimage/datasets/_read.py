@@ -87,10 +87,15 @@ def read_recording(
             columns = read_table(decode(file, encoding), sep, decimal)
         chosen = _choose(_name_apart(take_out_time(columns)), channels)
         return _to_recording(chosen, sample_rate, str(path))
-    except (ImportError, MemoryError, PermissionError):
+    except (ImportError, PermissionError):
         raise
+    except MemoryError as error:
+        raise ValueError(
+            f"Cannot read {file}: it is damaged, or too large for the memory left."
+        ) from error
     except Exception as error:  # Each format's library has errors of its own.
-        raise ValueError(f"Cannot read {file}: {str(error).rstrip('.')}.") from error
+        cause = str(error).rstrip(".") or "it is damaged"
+        raise ValueError(f"Cannot read {file}: {cause}.") from error
 
 
 def as_selectors(channels: Channels) -> list[Selector]:

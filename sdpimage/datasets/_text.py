@@ -33,6 +33,12 @@ def decode(path: Path, encoding: str | None) -> str:
         raise ValueError("it is not UTF-8, UTF-16 or cp1252 text; state its encoding")
     else:
         text = str(best)
+    # pandas would take the digits before one for the whole number.
+    if (nul := text.find("\0")) >= 0:
+        line = text.count("\n", 0, nul) + 1
+        raise ValueError(
+            f"line {line} holds a NUL: it is damaged, or state its encoding"
+        )
     text = text.removeprefix("\ufeff")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 

@@ -68,6 +68,8 @@ def _is_time(column: Column, index: int, n_columns: int) -> bool:
 def _is_ramp(values: NDArray[Any]) -> bool:
     """Tell whether values rise evenly, to within the rounding of a time stamp."""
     values = values.astype(np.float64)
+    if not np.isfinite(values).all():
+        return False
     steps, span = np.diff(values), values[-1] - values[0]
     if not (span > 0 and np.all(steps >= 0)):
         return False

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from .._fitting import all_or_nothing
 from .._validation import check_input_features, check_option
 from ..signals._base import WindowTransformer
 from ._scaling import SCALES, dataset_range
@@ -27,6 +28,7 @@ class BaseEncoder(WindowTransformer, ABC):
     def _learn_scale(self, windows: NDArray[Any]) -> NDArray[np.float64]:
         return dataset_range(windows)
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any = None) -> Self:
         """Check the parameters and, with ``scale="dataset"``, learn the scale.
 

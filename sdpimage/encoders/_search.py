@@ -12,11 +12,13 @@ from sklearn.utils import Tags
 from sklearn.utils.parallel import Parallel
 from tqdm.auto import tqdm
 
+from .._fitting import all_or_nothing
 from .._groups import require_groups
 from .._validation import (
     check_input_features,
     check_one_each,
     check_option,
+    check_step,
     encode_labels,
 )
 from ..signals._base import WindowTransformer
@@ -112,6 +114,7 @@ class SDPSearch(MetaEstimatorMixin, WindowTransformer):
             params["transformer"] = SDPTransformer()
         return super().set_params(**params)
 
+    @all_or_nothing
     def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Score every candidate, and fit the encoder with the best.
 
@@ -134,6 +137,7 @@ class SDPSearch(MetaEstimatorMixin, WindowTransformer):
             groups = check_one_each(groups, "groups", len(windows), "window")
         pairs = self._pairs(labels, groups)
         base = SDPTransformer() if self.transformer is None else self.transformer
+        check_step(base, "transformer", "transform")
         grid = _PAPER_GRID if self.param_grid is None else self.param_grid
         candidates = list(ParameterGrid(grid))
         if not candidates:

@@ -16,6 +16,7 @@ from sklearn.linear_model import ridge_regression
 from sklearn.model_selection import GroupKFold
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .._fitting import all_or_nothing
 from .._validation import check_number, check_option, encode_labels
 from ._pooling import mean_by, number_rows
 
@@ -59,6 +60,7 @@ class ViewScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def __init__(self, *, per_feature: bool = True) -> None:
         self.per_feature = per_feature
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any = None, recording: ArrayLike | None = None) -> Self:
         """Learn the mean, the scale and the range.
 
@@ -146,6 +148,7 @@ class GroupRidgeClassifier(ClassifierMixin, BaseEstimator):
         self.alpha = alpha
         self.between_groups = between_groups
 
+    @all_or_nothing
     def fit(
         self,
         X: Any,

@@ -10,8 +10,9 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from .._fitting import all_or_nothing
 from .._groups import fit_with_metadata
-from .._validation import encode_labels
+from .._validation import check_step, encode_labels
 from ..signals._sensors import Order, as_recordings
 from ..signals._windows import cut_windows, make_windows
 from ._sensors_mixin import SensorsMixin
@@ -77,6 +78,7 @@ class RecordingClassifier(
         self.step = step
         self.max_windows = max_windows
 
+    @all_or_nothing
     def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Cut the recordings into windows and fit the estimator on them.
 
@@ -94,6 +96,7 @@ class RecordingClassifier(
         -------
         self
         """
+        check_step(self.estimator, "estimator", "get_params")
         recordings = as_recordings(X)
         classes, labels = encode_labels(y, len(recordings), "recording")
         w = make_windows(

@@ -11,6 +11,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import GroupKFold
 from sklearn.utils.validation import check_is_fitted
 
+from .._fitting import all_or_nothing
 from .._validation import check_count, check_number, check_option
 from ..signals._levels import refuse_settings
 from ..signals._recording import Recording
@@ -110,6 +111,7 @@ class WearTracker(SensorsMixin, RegressorMixin, BaseEstimator):
         self.max_windows = max_windows
         self.random_state = random_state
 
+    @all_or_nothing
     def fit(self, X: Any, y: ArrayLike) -> Self:
         """Learn from the lives of at least two tools.
 

@@ -9,8 +9,11 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .._fitting import all_or_nothing
 from .._validation import check_input_features
 from ._windows import check_windows, split_blocks
+
+MAX_BANDS = 4096
 
 
 class WindowTransformer(TransformerMixin, BaseEstimator):
@@ -56,6 +59,7 @@ class ChannelFeatures(WindowTransformer, ABC):
     def _learn(self, windows: NDArray[Any]) -> None:
         """Learn what `_describe` needs, which by default is nothing."""
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any = None) -> Self:
         """Check the parameters, and note the shape of the windows.
 

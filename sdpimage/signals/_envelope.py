@@ -8,7 +8,7 @@ from scipy.fft import rfft
 
 from .._numeric import divide_or_zero
 from .._validation import check_count
-from ._base import ChannelFeatures
+from ._base import MAX_BANDS, ChannelFeatures
 
 
 class EnvelopeSpectrum(ChannelFeatures):
@@ -24,8 +24,8 @@ class EnvelopeSpectrum(ChannelFeatures):
     Parameters
     ----------
     n_bands : int, default=96
-        The most bands. They widen geometrically, so that a small change of speed stays
-        in one, and those narrower than one cycle a window merge.
+        The most bands, up to 4096. They widen geometrically, so that a small change of
+        speed stays in one, and those narrower than one cycle a window merge.
 
     Attributes
     ----------
@@ -48,7 +48,8 @@ class EnvelopeSpectrum(ChannelFeatures):
         self.n_bands = n_bands
 
     def _describe(self, windows: NDArray[Any]) -> dict[str, NDArray[Any]]:
-        n_bands, n_times = check_count(self.n_bands, "n_bands"), windows.shape[-1]
+        n_bands = check_count(self.n_bands, "n_bands", high=MAX_BANDS)
+        n_times = windows.shape[-1]
         if n_times < 2:
             raise ValueError("An envelope needs windows longer than 1 feature(s).")
         samples = windows.astype(np.float64)

@@ -8,7 +8,7 @@ from scipy.fft import rfft, rfftfreq
 
 from .._numeric import divide_or_zero
 from .._validation import check_count, check_option
-from ._base import ChannelFeatures
+from ._base import MAX_BANDS, ChannelFeatures
 
 _QUIET = 1e-3
 _FAINT_BAND = 1e-4
@@ -27,7 +27,7 @@ class SignalFeatures(ChannelFeatures):
     Parameters
     ----------
     n_bands : int, default=8
-        The number of bands of equal width up to half the sample rate.
+        The number of bands of equal width up to half the sample rate; at most 4096.
     log : bool, default=False
         Take the logarithm of the amplitudes, the crest factor, the kurtosis plus 3 and
         the bands, which change by factors. That suits linear models. A floor keeps each
@@ -55,7 +55,7 @@ class SignalFeatures(ChannelFeatures):
         self.log = log
 
     def _learn(self, windows: NDArray[Any]) -> None:
-        check_count(self.n_bands, "n_bands", low=0)
+        check_count(self.n_bands, "n_bands", low=0, high=MAX_BANDS)
         check_option(self.log, "log", (False, True))
         ranges = windows.max(axis=-1).astype(np.float64) - windows.min(axis=-1)
         self.floor_ = _QUIET * np.median(ranges, axis=0) + np.finfo(np.float64).tiny

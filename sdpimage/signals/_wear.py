@@ -41,12 +41,11 @@ def wear_states(
     """
     # In float32, 0.45 is below the float64 threshold 0.45; round both the same way.
     dtype = np.float32 if np.asarray(wear).dtype == np.float32 else np.float64
-    values, limits = (
-        np.asarray(wear, dtype),
-        np.atleast_1d(np.asarray(thresholds, dtype)),
-    )
-    if limits.ndim != 1 or not limits.size or not np.isfinite(limits).all():
+    limits = np.atleast_1d(thresholds)
+    is_numbers = limits.dtype.kind in "iuf" and limits.ndim == 1 and limits.size
+    if not (is_numbers and np.isfinite(limits).all()):
         raise ValueError(f"thresholds must be finite numbers; got {thresholds!r}.")
+    values, limits = np.asarray(wear, dtype), limits.astype(dtype)
     if np.any(np.diff(limits) <= 0):
         raise ValueError(f"thresholds must increase strictly; got {thresholds!r}.")
     if values.size and (where := find_non_finite(values.ravel())) is not None:

@@ -81,7 +81,8 @@ def test_a_model_from_the_gpu_loads_where_there_is_none(simulated, tmp_path):
     code = """
 import pickle, numpy, sdpimage
 model, X = pickle.load(open("pickle", "rb"))
-numpy.save("result", [m.predict_proba(X) for m in (model, sdpimage.load_model("model"))])
+models = model, sdpimage.load_model("model")
+numpy.save("result", [model.predict_proba(X) for model in models])
 """
     run_python("-c", code, cwd=tmp_path, env=os.environ | {"CUDA_VISIBLE_DEVICES": ""})
     assert_allclose(np.load(tmp_path / "result.npy"), [expected] * 2, atol=2e-2)

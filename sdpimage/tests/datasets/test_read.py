@@ -125,6 +125,8 @@ def test_decimals_after_thirty_thousand_integers(read, sep, mark):
         ("a,b\n" + rows("{} N,{}"), "'1.5 N' is not a number"),
         (rows("{:.2f},{:.2f}").replace(".", ","), "delimiters or decimal marks"),
         ("Time,a\n" + rows("{t},{}") * 2, "time runs back at sample 5"),
+        ("Fx;Fy\n1,5;2,5\n3,\0\0;4,5\n5,5;6,5", "line 3 holds a NUL"),
+        ('Fx;Fy;Fz\n1,5"2,5;3,5' + "\n4,5;5,5;6,5" * 3, "first row is damaged"),
         pytest.param("1.5," * 20_000, "one sample in each row", id="one long row"),
     ],
 )

@@ -1,8 +1,7 @@
-from functools import partial
-
 """What holds for every encoder."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pandas as pd

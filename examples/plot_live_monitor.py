@@ -1,4 +1,8 @@
-"""Replay two simulated recordings through the live monitor, chunk by chunk."""
+"""The live monitor
+================
+
+Two simulated recordings, replayed chunk by chunk.
+"""
 
 import numpy as np
 
