@@ -5,12 +5,13 @@ import re
 from io import BytesIO
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile, is_zipfile
 
 import numpy as np
 import pandas as pd
 from charset_normalizer import from_bytes
 
-from ._columns import Column
+from ._columns import Column, check_size
 from ._layout import GROUPED, Layout, find_layout, is_number, split
 
 EXCEL_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -45,6 +46,12 @@ def decode(path: Path, encoding: str | None) -> str:
 
 def read_sheets(path: Path) -> list[pd.DataFrame]:
     """Return the cells of each sheet that has any, as text."""
+    if is_zipfile(path):
+        with ZipFile(path) as archive:
+            check_size(sum(member.file_size for member in archive.infolist()))
+            # calamine stops at a sheet's last cell, short of its checksum.
+            if archive.testzip() is not None:
+                raise ValueError("it is damaged")
     options = {"header": None, "dtype": str, "na_filter": False, "engine": "calamine"}
     return [s for s in pd.read_excel(path, None, **options).values() if not s.empty]
 

@@ -11,6 +11,8 @@ from ._history import Floats, Histories
 
 # Standard deviations, past which a feature is a fault and not wear.
 _CLIP = 3
+# The share of a value that may be rounding, in float64 and in a network's float32.
+_ROUNDING, _SINGLE_ROUNDING = 1e-12, 1e-6
 
 
 class TrackerViews:
@@ -34,14 +36,13 @@ class TrackerViews:
         """Return a row for each recording, given the windows of each."""
         views = []
         if self.features is not None:
-            change = histories.change(_means(self.features, pieces))
-            views.append(self._scaled("features", change, centre=False, clip=_CLIP))
+            means = _means(self.features, pieces)
+            views.append(self._change("features", means, histories, _SINGLE_ROUNDING))
         if self.amplitudes:
             names = self.statistics.get_feature_names_out()
             wanted = [name.endswith(("_mean", "_std", "_rms")) for name in names]
             levels = _means(self.statistics, pieces)[:, wanted]
-            change = histories.change(levels)
-            views.append(self._scaled("change", change, centre=False, clip=_CLIP))
+            views.append(self._change("change", levels, histories, _ROUNDING))
             views.append(self._scaled("level", levels, clip=_CLIP))
             if self.cut_number:
                 views.append(self._scaled("load", histories.accumulate(views[-1])))
@@ -49,6 +50,12 @@ class TrackerViews:
             ages = np.column_stack([histories.order, np.sqrt(histories.order)])
             views.append(self._scaled("cut_number", ages))
         return np.hstack(views) / np.sqrt(len(views))
+
+    def _change(
+        self, name: str, values: Floats, histories: Histories, rounding: float
+    ) -> Floats:
+        change, least = histories.change(values), rounding * np.abs(values).max(axis=0)
+        return self._scaled(name, change, centre=False, clip=_CLIP, least=least)
 
     def _scaled(self, name: str, values: Floats, **options: Any) -> Floats:
         if name not in self.scales:
@@ -67,12 +74,18 @@ class ViewScale:
     """Give a view's features one size each, and the view a total variance of 1."""
 
     def __init__(
-        self, values: Floats, *, centre: bool = True, clip: float = np.inf
+        self,
+        values: Floats,
+        *,
+        centre: bool = True,
+        clip: float = np.inf,
+        least: Any = 0,
     ) -> None:
         self.mean = values.mean(axis=0) * centre
         size = np.sqrt(np.mean((values - self.mean) ** 2, axis=0))
         # What differs only by rounding is constant.
-        self.size = np.where(size > 1e-12 * np.abs(self.mean), size, np.inf)
+        varies = size > least + _ROUNDING * np.abs(self.mean)
+        self.size = np.where(varies, size, np.inf)
         self.clip, self.total = clip, 1.0
         self.total = float(np.sqrt(self(values).var(axis=0).sum())) or 1.0
 

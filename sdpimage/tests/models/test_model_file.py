@@ -105,8 +105,15 @@ def test_version_1_files_open_whole():
     assert (model.sensors_.channels, model.sensors_.sample_rate) == (("Fx", "Fy"), 1000)
     assert model.classes_.tolist() == ["new", "worn"]
     assert_allclose(model.predict_proba(recordings), expected["classifier"], atol=1e-3)
-    table = load_model(FILES / "v1_tracker.safetensors").track(recordings)
-    assert_allclose(table[["wear", "low", "high"]], expected["tracker"], atol=1e-6)
+    tracker = load_model(FILES / "v1_tracker.safetensors")
+    columns = ["wear", "low", "high"]
+    assert_allclose(tracker.track(recordings)[columns], expected["tracker"], atol=0.02)
+    # This one weighs features that are only rounding, which differs between NumPy's
+    # releases. Without those, it must agree closely.
+    sizes = tracker.views_.scales["features"].size
+    sizes[sizes < 1e-9] = np.inf
+    steady = json.loads((FILES / "v1_steady_tracker.json").read_text())
+    assert_allclose(tracker.track(recordings)[columns], steady, atol=1e-6)
 
 
 def test_the_version_1_file_of_a_search_and_a_cnn_opens_whole(tmp_path):

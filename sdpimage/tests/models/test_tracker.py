@@ -125,3 +125,19 @@ def test_bad_input(params, changes, message):
         WearTracker(**{"features": None, "window": 2} | params).fit(
             **arguments | changes
         )
+
+
+def test_a_feature_that_changes_only_by_rounding_gets_no_weight(rng):
+    # Louder cuts of one waveform have the same shape, but for the last digit.
+    shape = rng.exponential(size=(4, 512))
+    cuts = [(tool, cut) for tool in range(4) for cut in range(1, 6)]
+    recordings = [Recording(shape[t] * 1.1**c, tool=t, order=c) for t, c in cuts]
+    tracker = WearTracker(features=SignalFeatures())
+    tracker.fit(recordings, [cut / 10 for _, cut in cuts])
+    names = tracker.views_.features.get_feature_names_out()
+    weighed = {
+        name for name, weight in zip(names, tracker.coef_, strict=False) if weight
+    }
+    assert weighed == {
+        f"ch0_{n}" for n in ("mean", "std", "rms", "peak", "peak_to_peak")
+    }
