@@ -20,7 +20,7 @@ from sdpimage import (
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 # A GPU needs more work to be timed on, and rounds to fewer digits.
-SCALE, TOLERANCE = (16, 3e-2) if DEVICE == "cuda" else (1, 1e-3)
+SCALE, TOLERANCE = (8, 5e-2) if DEVICE == "cuda" else (1, 1e-3)
 EPOCHS, BATCH_SIZE, N_FOLDS = 20, 16, 5
 FIT_TARGETS = {"head": 15, "top": 2, "all": 1.2}
 

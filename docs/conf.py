@@ -22,7 +22,7 @@ numpydoc_show_class_members = False
 sphinx_gallery_conf = {
     "examples_dirs": "../examples",
     "gallery_dirs": "gallery",
-    "ignore_pattern": r"[/\\]_\w+\.py",
+    "ignore_pattern": r"(^|[/\\])_\w+\.py$",
     "download_all_examples": False,
     "write_computation_times": False,
     "notebook_extensions": set(),

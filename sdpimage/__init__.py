@@ -19,12 +19,13 @@ if TYPE_CHECKING:
     from .evaluation._evaluate import evaluate
     from .evaluation._result import Evaluation
     from .evaluation._wear import WearEvaluation
-    from .models._fusion import GroupRidgeClassifier, ViewScaler
+    from .models._group_ridge import GroupRidgeClassifier
     from .models._model_file import load_model, save_model
     from .models._monitor import LiveMonitor
     from .models._recipes import make_classifier
     from .models._recording_classifier import RecordingClassifier
     from .models._tracker import WearTracker
+    from .models._view_scaler import ViewScaler
     from .plots._gallery import GalleryDisplay
     from .plots._loss import LossCurveDisplay
     from .plots._parameters import SearchDisplay, SensitivityDisplay
@@ -93,7 +94,7 @@ _MODULE_OF = {
     "Evaluation": ".evaluation._result",
     "GASFTransformer": ".encoders._gasf",
     "GalleryDisplay": ".plots._gallery",
-    "GroupRidgeClassifier": ".models._fusion",
+    "GroupRidgeClassifier": ".models._group_ridge",
     "LiveMonitor": ".models._monitor",
     "LossCurveDisplay": ".plots._loss",
     "Recording": ".signals._recording",
@@ -106,7 +107,7 @@ _MODULE_OF = {
     "SearchDisplay": ".plots._parameters",
     "SensitivityDisplay": ".plots._parameters",
     "SignalFeatures": ".signals._features",
-    "ViewScaler": ".models._fusion",
+    "ViewScaler": ".models._view_scaler",
     "WearDisplay": ".plots._wear",
     "WearEvaluation": ".evaluation._wear",
     "WearTracker": ".models._tracker",

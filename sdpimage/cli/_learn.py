@@ -47,8 +47,6 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Judge the classifier and the tracker on unseen tools."""
-    from ..evaluation._finding import state_finding, state_tracking
-
     inputs = source.files()
     for output in (report, predictions):
         check_output(output, inputs)
@@ -66,8 +64,12 @@ def evaluate(
     )
     tracking = _evaluate_tracker(source, data, window, folds)
 
+    # Imported only now, since loading torch would hold up every mistake's message.
+    from ..evaluation._finding import state_finding, state_tracking
+
     finding = state_finding(result) + ([state_tracking(tracking)] if tracking else [])
-    by_group = result.by_group.loc[recipe.value].reset_index()
+    as_listed = list(dict.fromkeys(data.groups))
+    by_group = result.by_group.loc[recipe.value].loc[as_listed].reset_index()
     if predictions is not None:
         names = [
             data.recordings[index].name for index in result.predictions["recording"]
@@ -131,6 +133,12 @@ def train(
 
 def _read_and_check(source: Source, *, require_labels: bool = True) -> tuple[Any, Any]:
     data = source.read(require_labels=require_labels)
+    if require_labels and source.limits and len(set(data.y)) == 1:
+        low, high = _wear_by_class(data).iloc[0]
+        raise ValueError(
+            f"Wear runs from {low:g} to {high:g}, so --thresholds {source.thresholds} "
+            "puts every cut in one state. Is it in the same unit?"
+        )
     findings = sdpimage.check_recordings(data.recordings, data.wear)
     if len(findings):
         typer.echo(f"The data checks found:\n{count_problems(findings)}", err=True)
@@ -181,6 +189,9 @@ def _tracker(source: Source, data: Any, window: int | None) -> Any:
 
 def _evaluate_tracker(source: Source, data: Any, window: int | None, folds: Any) -> Any:
     if not _can_track(data):
+        if (data.wear > 0).any():
+            hint = "give each cut's number in a column 'order' to judge the tracker too"
+            typer.echo(f"The manifest has wear, so {hint}.", err=True)
         return None
     tracker = {"tracker": _tracker(source, data, window)}
     try:

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
@@ -55,16 +56,16 @@ class Source:
     @property
     def limits(self) -> list[float] | None:
         """The thresholds as numbers."""
-        try:
-            return (
-                None
-                if self.thresholds is None
-                else list(map(float, self.thresholds.split(",")))
-            )
-        except ValueError:
-            raise ValueError(
-                f"--thresholds must look like 0.2,0.45; got {self.thresholds}."
-            ) from None
+        if self.thresholds is None:
+            return None
+        # No state begins at 0, so that is the first half of a decimal comma.
+        with suppress(ValueError):
+            if min(limits := list(map(float, self.thresholds.split(",")))) > 0:
+                return limits
+        raise ValueError(
+            "--thresholds must look like 0.2,0.45: above 0, with decimal points; got "
+            f"{self.thresholds}."
+        )
 
     @property
     def states(self) -> list[str] | None:

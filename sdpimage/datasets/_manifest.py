@@ -15,7 +15,7 @@ from tqdm.auto import tqdm
 from ..signals._idle import trim_idle
 from ..signals._recording import Recording
 from ..signals._wear import wear_states
-from ._manifest_table import Row, read_rows
+from ._manifest_table import HOW_TO_MAP, Row, read_rows
 from ._read import Channels, as_selectors, read_recording
 
 
@@ -38,7 +38,7 @@ def read_manifest(
     """Read the recordings that a manifest lists.
 
     The manifest is delimited text or a workbook, with a row for each recording and
-    these columns, in any letter case:
+    these columns, in any letter case and with or without a unit in brackets:
 
     - ``file``, relative to the manifest;
     - ``group`` or ``tool``: whatever must not reach both sides of a split;
@@ -49,7 +49,7 @@ def read_manifest(
     Parameters
     ----------
     path : path-like
-        The manifest, or a folder that holds ``manifest.csv``.
+        The manifest, or a folder that holds ``manifest.csv`` or ``manifest.xlsx``.
     columns : dict, default=None
         The manifest's own names for those columns, as in ``{"wear": "VB (mm)"}``.
     channels : str, int or sequence of them, default=None
@@ -84,10 +84,13 @@ def read_manifest(
     if not any(row.group for row in rows):
         raise ValueError(
             f"{manifest} needs a column 'group' or 'tool' that says which tool made "
-            "each cut, so that no tool reaches both sides of a split."
+            "each cut, so that no tool reaches both sides of a split. "
+            f"{HOW_TO_MAP.format('tool')}."
         )
     wear = _wear(rows, interpolate=interpolate)
     labels = _labels(rows, wear, thresholds, names)
+    if require_labels and all(label == "" for label in labels):
+        _explain_lack_of_labels(manifest, rows, wear)
     _check_rows(manifest, rows, labels if require_labels else None)
 
     options = {"sep": sep, "decimal": decimal, "encoding": encoding}
@@ -122,7 +125,10 @@ def read_manifest(
 
 def find_manifest(path: str | os.PathLike[str]) -> Path:
     """Return the manifest that a path stands for."""
-    return Path(path) / "manifest.csv" if Path(path).is_dir() else Path(path)
+    if not Path(path).is_dir():
+        return Path(path)
+    text, workbook = Path(path, "manifest.csv"), Path(path, "manifest.xlsx")
+    return workbook if workbook.exists() and not text.exists() else text
 
 
 def find_file(manifest: Path, name: str) -> Path:
@@ -192,6 +198,20 @@ def _labels(
         if row.label and row.label not in by_text:
             row.faults.append(f"it has no wear, and its label is not one of {every}")
     return labels
+
+
+def _explain_lack_of_labels(manifest: Path, rows: list[Row], wear: Any) -> None:
+    """Say once what would be said of every row, unless rows have other faults."""
+    if not np.isnan(wear).all():
+        raise ValueError(
+            f"{manifest} has wear from {np.nanmin(wear):g} to {np.nanmax(wear):g} but "
+            "no labels, so thresholds are needed: the wear at which each later state "
+            "begins, as in thresholds=[0.2, 0.45] or --thresholds 0.2,0.45."
+        )
+    if not any(row.faults for row in rows):
+        raise ValueError(
+            f"{manifest} needs a column 'label' or 'wear'. {HOW_TO_MAP.format('wear')}."
+        )
 
 
 def _check_rows(manifest: Path, rows: list[Row], labels: list[Any] | None) -> None:

@@ -16,6 +16,17 @@ NUMBER_COLUMNS = ("sample_rate", "order", "wear", "start", "end")
 
 _MAX_BYTES = 64 * 2**20
 _MAX_TITLE_ROWS = 100
+_NAME_AND_UNIT = re.compile(r"(.+?)\s*[\[(](.*)[\])]")
+# Wear may be in any unit.
+_UNITS = {
+    "sample_rate": ("Hz", "S/s", "1/s"),
+    "start": ("s", "sec"),
+    "end": ("s", "sec"),
+}
+HOW_TO_MAP = (
+    "If it has another name, map it as in columns={{'{0}': 'My name'}} or "
+    "--column '{0}=My name'"
+)
 _NOT_MEASURED = ("", "na", "n/a", "nan")
 
 Cells = list[list[str]]
@@ -92,24 +103,36 @@ def _find_header(manifest: Path, file: str) -> tuple[Cells, int]:
             if file in map(_plain, line):
                 found.append((sum(map(bool, line)), cells, top))
     if not found:
-        raise ValueError(
-            f"no row names a column {file!r}; name it so, or map it as in "
-            "columns={'file': 'My name'}"
-        )
+        raise ValueError(f"no row names a column {file!r}. {HOW_TO_MAP.format('file')}")
     return max(found, key=lambda candidate: candidate[0])[1:]
 
 
 def _place_columns(header: list[str], columns: Mapping[str, str]) -> dict[str, int]:
-    names = [_plain(name) for name in header]
-    if absent := [name for name in columns.values() if _plain(name) not in names]:
+    if absent := [name for name in columns.values() if _place(header, name) is None]:
         raise ValueError(f"it lacks the columns {absent}; it has {header}")
     wanted = {name: columns.get(name, name) for name in TEXT_COLUMNS + NUMBER_COLUMNS}
-    if "group" not in columns and ("tool" in columns or "group" not in names):
+    if "group" not in columns and (
+        "tool" in columns or _place(header, "group") is None
+    ):
         wanted["group"] = columns.get("tool", "tool")
-    for name in wanted.values():
-        if names.count(_plain(name)) > 1:
+    places = {key: _place(header, name) for key, name in wanted.items()}
+    found = {key: place for key, place in places.items() if place is not None}
+    for key in _UNITS.keys() & found.keys():
+        stated = _NAME_AND_UNIT.fullmatch(header[found[key]])
+        if stated and _plain(stated[2]) not in map(_plain, _UNITS[key]):
+            raise ValueError(f"its column {stated[0]!r} must be in {_UNITS[key][0]}")
+    return found
+
+
+def _place(header: list[str], name: str) -> int | None:
+    """Return the column of that name, or else of that name before a unit."""
+    for names in (header, [_NAME_AND_UNIT.sub(r"\1", cell) for cell in header]):
+        places = [i for i, cell in enumerate(names) if _plain(cell) == _plain(name)]
+        if len(places) > 1:
             raise ValueError(f"it has two columns named {name!r}; keep one")
-    return {k: names.index(_plain(v)) for k, v in wanted.items() if _plain(v) in names}
+        if places:
+            return places[0]
+    return None
 
 
 def _parse_numbers(rows: list[Row], texts: list[dict[str, str]]) -> None:

@@ -77,6 +77,8 @@ def read_recording(
     if sample_rate is not None:
         check_number(sample_rate, "sample_rate")
     file = Path(path)
+    if file.is_dir():
+        raise IsADirectoryError(f"{file} is a folder; give the files in it.")
     if not file.is_file():
         raise FileNotFoundError(f"There is no file {file}.")
     try:

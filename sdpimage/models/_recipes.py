@@ -11,9 +11,10 @@ from ..encoders._gasf import GASFTransformer
 from ..encoders._search import SDPSearch
 from ..signals._envelope import EnvelopeSpectrum
 from ..signals._features import SignalFeatures
-from ._fusion import GroupRidgeClassifier, ViewScaler
+from ._group_ridge import GroupRidgeClassifier
 from ._image_features import image_features
 from ._recording_classifier import RecordingClassifier
+from ._view_scaler import ViewScaler
 
 
 def _two_steps(encoder: Any, cnn: CNNClassifier, **windows: int) -> RecordingClassifier:

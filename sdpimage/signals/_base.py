@@ -89,7 +89,7 @@ class ChannelFeatures(WindowTransformer, ABC):
 
         Returns
         -------
-        ndarray of shape (n_windows, n_channels * len(features_))
+        ndarray of shape (n_windows, n_channels * n_features)
         """
         windows = self._match_windows(X)
         blocks = [

@@ -1,7 +1,9 @@
+import ast
 import os
 import re
 import shutil
 import sys
+from importlib.util import resolve_name
 
 import pytest
 
@@ -19,6 +21,12 @@ def test_every_public_name_loads_and_is_listed():
         assert getattr(sdpimage, name) is not None
     with pytest.raises(AttributeError, match="no_such_name"):
         sdpimage.no_such_name  # noqa: B018
+
+
+def test_the_manual_lists_every_public_name():
+    page = (ROOT / "docs" / "api.rst").read_text("utf-8")
+    listed = re.findall(r"^(?:   |\.\. data:: )(\w+)$", page, re.M)
+    assert sorted(listed) == sorted(sdpimage.__all__)
 
 
 def test_encoders_and_readers_import_neither_torch_nor_matplotlib():
@@ -68,7 +76,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 def test_the_code_in_the_manual_runs(page, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     blocks = re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.S)
-    exec("\n".join(blocks), {})
+    exec("\n".join(blocks), {"__name__": "__main__"})
     assert capsys.readouterr().out
 
 
@@ -82,12 +90,31 @@ LAYERS = [
 ]
 
 
+def imported_packages(path):
+    """Yield the subpackages that a file imports, relatively, by name or lazily."""
+    package = ".".join(path.relative_to(ROOT).parts[:-1])
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        names = []
+        if isinstance(node, ast.Import):
+            names = [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            names = [f"{module}.{alias.name}" for alias in node.names]
+        elif isinstance(node, ast.Attribute):
+            names = [ast.unparse(node)]
+        for top, name, *_ in (f"{name}.".split(".") for name in names):
+            if top == "sdpimage":
+                yield sdpimage._MODULE_OF.get(name, f".{name}").split(".")[1]
+
+
 def test_imports_run_one_way():
-    for depth, layer in enumerate(LAYERS):
-        below = set().union(*LAYERS[:depth])
-        for package in layer:
-            for path in (ROOT / "sdpimage" / package).glob("*.py"):
-                imported = re.findall(
-                    r"^ *from \.\.([a-z]+)", path.read_text("utf-8"), re.M
-                )
-                assert set(imported) <= below, path
+    depths = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
+    folders = {path.parent.name for path in ROOT.glob("sdpimage/*/__init__.py")}
+    assert folders == {*depths, "tests"}
+    assert {"cnn", "signals"} <= set(
+        imported_packages(ROOT / "sdpimage/models/_recipes.py")
+    )
+    for path in [*ROOT.glob("sdpimage/_[a-z]*.py"), *ROOT.glob("sdpimage/*/_*.py")]:
+        own = path.parent.name
+        for name in set(imported_packages(path)) & depths.keys() - {own}:
+            assert depths[name] < depths.get(own, 0), f"{path} imports {name}"

@@ -171,6 +171,8 @@ def test_the_demo(monkeypatch, simulated):
         (["check", ".", "--channel", "Mz"], "no channel 'Mz'"),
         (["check", ".", "--column", "VB"], "must look like wear=VB"),
         (["train", ".", "--thresholds", "low"], "must look like 0.2,0.45"),
+        (["train", ".", "--thresholds", "0,3"], "with decimal points"),
+        (["train", ".", "--thresholds", "200,450"], "every cut in one state"),
         (["train", ".", "--window", "9999"], "fewer than window=9999"),
         (["train", ".", "--out", "@3.csv"], "one of the inputs"),
         (["evaluate", ".", "--report", "manifest.csv"], "one of the inputs"),

@@ -33,6 +33,7 @@ def read(tmp_path):
         CLEAN.replace("\n", ",\n") + "\n,,,\n",
         CLEAN.replace("/", "\\"),
         CLEAN.replace("group", "Tool").replace("sample_rate", "Sample Rate"),
+        CLEAN.replace("rate,order,wear,start", "rate [Hz],order,Wear (mm),Start(s)"),
         "Wear trial; March\n\n" + CLEAN.replace(",", "\t"),
         "sep=;\n" + CLEAN.replace(",", ";").replace(";0.", ";0,"),
     ],
@@ -51,6 +52,9 @@ def test_a_manifest_as_people_save_it(read, text):
 def test_a_folder_stands_for_its_manifest(read, tmp_path):
     read("file,group,label\ncuts/a.npz,t,new")
     assert read_manifest(str(tmp_path)).recordings[0].name == "cuts/a.npz"
+    pd.read_csv(tmp_path / "manifest.csv").to_excel(tmp_path / "manifest.xlsx")
+    (tmp_path / "manifest.csv").unlink()
+    assert read_manifest(tmp_path).y.tolist() == ["new"]
 
 
 def test_every_faulty_row_is_listed(read, tmp_path):
@@ -85,6 +89,10 @@ def test_every_faulty_row_is_listed(read, tmp_path):
         ("file,group,label\n", "no rows"),
         ("file,label\na,b", "needs a column 'group' or 'tool'"),
         (CLEAN.replace("0.05", "0,05"), "row 2 .*more cells than the 9 names"),
+        ("file,tool,VB\na,b,0.1", "needs a column 'label' or 'wear'.*--column"),
+        ("file,tool,wear\na,b,0.1\nc,d,0.4", "wear from 0.1 to 0.4 .*--thresholds"),
+        (CLEAN.replace("rate", "rate (kHz)"), r"\(kHz\)' must be in Hz"),
+        (CLEAN.replace("start", "start [ms]"), r"\[ms\]' must be in s"),
         (CLEAN.replace("material", "Label"), "two columns named 'label'"),
     ],
 )
