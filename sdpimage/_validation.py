@@ -110,6 +110,12 @@ def check_input_features(estimator: Any, input_features: Any) -> None:
         raise ValueError("input_features is not equal to feature_names_in_.")
 
 
+def unmask(values: Any) -> Any:
+    """Return masked values as NaN, which is refused; NumPy would just drop the mask."""
+    is_masked = isinstance(values, np.ma.MaskedArray) and values.mask.any()
+    return values.astype(np.float64).filled(np.nan) if is_masked else values
+
+
 def check_finite(values: NDArray[Any], row: str, part: str = "channel") -> None:
     """Refuse NaN and infinity in an array shaped ``(n_rows, n_parts, ...)``."""
     if (where := find_non_finite(values)) is not None:

@@ -21,7 +21,7 @@ def augment(images: Tensor, generator: torch.Generator) -> Tensor:
     # The grid runs from -1 to 1 along each side, however long.
     aspect = images.shape[2] / images.shape[3]
     entries = [mirror * cos, -sin * aspect, zero, mirror * sin / aspect, cos, zero]
-    matrices = torch.stack(entries, dim=1).reshape(-1, 2, 3).to(images.device)
+    matrices = torch.stack(entries, dim=1).reshape(-1, 2, 3).to(images)
     grid = affine_grid(matrices, list(images.shape), align_corners=False)
     # Black corners would differ from the images more than the classes do.
     return grid_sample(images, grid, padding_mode="reflection", align_corners=False)

@@ -205,5 +205,5 @@ def _split(network: nn.Module, backbone: Backbone) -> nn.Sequential:
             stages.append(stage)
             stage = nn.Sequential()
     # Channels-last is the layout of the CPU's and the GPU's fastest convolutions.
-    stages.to(memory_format=torch.channels_last)
+    stages.float().to(memory_format=torch.channels_last)
     return stages.eval().requires_grad_(False)

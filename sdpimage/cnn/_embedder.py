@@ -149,7 +149,8 @@ class CNNEmbedder(TransformerMixin, BaseEstimator):
         ndarray of str
         """
         check_input_features(self, input_features)
-        pooled = self._pool(self.module_, torch.zeros(1, 1, *self.image_shape_[1:]))
+        black = torch.zeros(1, 1, *self.image_shape_[1:], dtype=torch.float32)
+        pooled = self._pool(self.module_, black)
         names = [
             f"plane{plane}_stage{stage}_{channel}"
             for plane in range(self.image_shape_[0])

@@ -76,10 +76,7 @@ class Examples(Dataset[Any]):
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, index: Any) -> tuple[dict[str, Tensor], Tensor]:
-        if np.ndim(index) == 0:  # skorch's scoring callbacks take one row at a time.
-            inputs, labels = self[[index]]
-            return {name: value[0] for name, value in inputs.items()}, labels[0]
+    def __getitem__(self, index: NDArray[np.intp]) -> tuple[dict[str, Tensor], Tensor]:
         rows = self.rows[index]
         targets = self.targets[rows]
         inputs = {

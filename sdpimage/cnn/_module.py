@@ -81,7 +81,7 @@ class PlaneNet(nn.Module):
         for layer in self.tuned.modules():
             if n_frozen and isinstance(layer, nn.BatchNorm2d):
                 layer.requires_grad_(False)
-        self.head = head
+        self.head = head.float()
         super().train(False)
 
     def train(self, mode: bool = True) -> Self:

@@ -1,10 +1,12 @@
 """The estimator interface that the three encoders share."""
 
 from abc import ABC, abstractmethod
+from operator import attrgetter
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
+from sklearn.utils.metaestimators import available_if
 
 from .._fitting import all_or_nothing
 from .._validation import check_input_features, check_option
@@ -76,8 +78,9 @@ class BaseEncoder(WindowTransformer, ABC):
             n_jobs=self.n_jobs,
         )
 
+    @available_if(attrgetter("flatten"))
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
-        """Name the pixels of a flattened image by plane, row and column.
+        """Name the pixels by plane, row and column; only with ``flatten=True``.
 
         Parameters
         ----------

@@ -9,6 +9,7 @@ from scipy.stats import rankdata
 from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.model_selection import ParameterGrid
 from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.parallel import Parallel
 from tqdm.auto import tqdm
 
@@ -30,6 +31,11 @@ from ._threads import count_threads
 _PAPER_GRID = {"lag": range(1, 11), "gain": range(10, 51)}
 
 Grid = Mapping[str, Any]
+
+
+def _encoder_names_features(search: "SDPSearch") -> bool:
+    encoder = getattr(search, "best_estimator_", search.transformer)
+    return hasattr(encoder, "get_feature_names_out")
 
 
 class SDPSearch(MetaEstimatorMixin, WindowTransformer):
@@ -188,6 +194,7 @@ class SDPSearch(MetaEstimatorMixin, WindowTransformer):
         windows = self._match_windows(X)
         return self.best_estimator_.transform(drop_lone_channel(windows))
 
+    @available_if(_encoder_names_features)
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """Name the pixels as `best_estimator_` does.
 

@@ -42,6 +42,22 @@ class WindowTransformer(TransformerMixin, BaseEstimator):
             )
         return windows
 
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Choose the container of rows. Images are no table, so they stay an array.
+
+        Parameters
+        ----------
+        transform : {"default", "pandas", "polars"}, default=None
+            As in scikit-learn.
+
+        Returns
+        -------
+        self
+        """
+        if hasattr(self, "get_feature_names_out"):
+            super().set_output(transform=transform)
+        return self
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = True

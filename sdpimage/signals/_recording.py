@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._validation import check_number
+from .._validation import check_number, unmask
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -79,7 +79,7 @@ class Recording:
 
 
 def _as_signal(values: Any) -> NDArray[Any]:
-    signal = np.asarray(values)
+    signal = np.asarray(unmask(values))
     if signal.dtype == object:
         signal = signal.astype(np.float64)
     if signal.dtype.kind == "c":

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.utils import check_array
 
-from .._validation import find_non_finite
+from .._validation import find_non_finite, unmask
 from ._recording import Recording
 
 Order = slice | list[int]
@@ -24,7 +24,11 @@ def as_recordings(X: Any) -> list[Recording]:
     rows = X
     if issparse(X) or hasattr(X, "__array__"):
         rows = check_array(
-            X, dtype=None, ensure_2d=False, allow_nd=True, ensure_all_finite=False
+            unmask(X),
+            dtype=None,
+            ensure_2d=False,
+            allow_nd=True,
+            ensure_all_finite=False,
         )
     if isinstance(rows, str) or not np.iterable(rows):
         raise TypeError(

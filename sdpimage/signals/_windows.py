@@ -10,7 +10,7 @@ from sklearn.utils import Bunch, check_array
 
 from .._memory import check_fits
 from .._numeric import spread
-from .._validation import check_count, check_finite, check_one_each
+from .._validation import check_count, check_finite, check_one_each, unmask
 from ._levels import refuse_settings
 from ._recording import Recording
 from ._sensors import Order, Sensors, as_recordings, describe
@@ -165,5 +165,5 @@ def _convert_windows(X: Any) -> NDArray[Any]:
             "X must hold windows of one shape; cut recordings with make_windows, "
             "or wrap the estimator in RecordingClassifier."
         )
-    X = check_array(X, allow_nd=True, ensure_all_finite=False, input_name="X")
+    X = check_array(unmask(X), allow_nd=True, ensure_all_finite=False, input_name="X")
     return X if X.dtype.kind in "iuf" else X.astype(np.float64)

@@ -2,10 +2,13 @@
 
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
+import torch
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import config_context
 from sklearn.base import BaseEstimator, clone
 
 import sdpimage as sdp
@@ -244,3 +247,30 @@ def test_an_interrupted_refit_leaves_the_earlier_model_whole(base, rng):
         with pytest.raises(KeyboardInterrupt):
             fit(model, other)
         assert_array_equal(use(model, X), expected)
+
+
+@each_estimator
+def test_other_libraries_global_settings_change_nothing(base, rng):
+    kind, _ = ESTIMATORS[base]
+    X = wrap(draw_values(rng, kind).astype(float), kind)
+    expected = use(fit(clone(base), X), X)
+    torch.set_default_dtype(torch.float64)
+    try:
+        with config_context(transform_output="pandas", enable_metadata_routing=True):
+            result = use(fit(clone(base), X), X)
+    finally:
+        torch.set_default_dtype(torch.float32)
+    assert_allclose(result, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        sdp.sdp_images,
+        partial(sdp.make_windows, window=2),
+        lambda X: sdp.make_windows(list(X), window=2),
+    ],
+)
+def test_masked_samples_are_refused_like_nan(call):
+    with pytest.raises(ValueError, match="1, channel 0 contains NaN"):
+        call(np.ma.masked_equal([[1, 2, 3], [4, -999, 6]], -999))
