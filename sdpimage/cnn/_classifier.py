@@ -84,7 +84,8 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
         Epochs without improvement before stopping early.
     device : str, default="auto"
         "cpu", "cuda", "cuda:<n>", "mps", or "auto" for the first there is of CUDA, MPS
-        and the CPU. A fitted model predicts on the CPU where its device is missing.
+        and the CPU. CUDA works in mixed precision. A fitted model predicts on the CPU
+        where its device is missing.
     callbacks : list of skorch callbacks, default=None
         They are copied; those that ran are in ``net_.callbacks_``.
     random_state : int, RandomState or None, default=None

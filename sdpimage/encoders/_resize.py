@@ -12,6 +12,7 @@ from ._compile import kernel
 Taps = tuple[NDArray[np.uintp], NDArray[np.float32]]
 
 _STRIP = 32
+_FEW_FRAMES = 5
 
 
 def resize_transposed(planes: NDArray[np.float32], out: NDArray[Any]) -> None:
@@ -48,33 +49,57 @@ def _resize(
     rounding: np.float32,
     out: NDArray[Any],
 ) -> None:
-    # Both passes blend whole rows, which vectorises. The transpose between them takes a
-    # strip of columns at a time, which stays in the cache. They share no helper, since
-    # numba's count of references in each call would take longer than the row.
-    n_bins, (height, width) = planes.shape[2], out.shape[1:]
-    (rows, row_weights), (frames, frame_weights) = row_taps, column_taps
+    # Each pass has its own loop over the taps, since numba's count of references in a
+    # call for each row would take longer than the row.
+    (n_frames, n_bins), (height, width) = planes.shape[1:], out.shape[1:]
+    rows, weights = row_taps
     stretched = np.empty((n_bins, width + _STRIP), np.float32)
-    strip, rest = np.zeros((_STRIP, n_bins), np.float32), np.zeros(width, np.float32)
-    zero, one = np.float32(0), np.float32(1)
+    rest, zero, one = np.zeros(width, np.float32), np.float32(0), np.float32(1)
     for p in range(len(planes)):
-        for start in range(0, width, _STRIP):
-            for k, j in enumerate(range(start, min(start + _STRIP, width))):
-                for tap in range(0, frames.shape[1], 2):
-                    a, b = frames[j, tap], frames[j, tap + 1]
-                    u, v = frame_weights[j, tap], frame_weights[j, tap + 1]
-                    for i in range(n_bins):
-                        pair = u * planes[p, a, i] + v * planes[p, b, i]
-                        strip[k, i] = pair + (strip[k, i] if tap else zero)
-            for i in range(n_bins):
-                for k in range(_STRIP):
-                    stretched[i, np.uint64(start + k)] = strip[k, i]
+        if n_frames <= _FEW_FRAMES:
+            _stretch_few(planes[p], column_taps, stretched)
+        else:
+            _stretch_many(planes[p], column_taps, stretched)
         for i in range(height):
             # Enlarging needs only the first two taps, and leaves `rest` at zero.
             for tap in range(2, rows.shape[1]):
-                a, u = rows[i, tap], row_weights[i, tap]
+                a, u = rows[i, tap], weights[i, tap]
                 for j in range(width):
                     rest[j] = u * stretched[a, j] + (rest[j] if tap > 2 else zero)
-            a, b, u, v = rows[i, 0], rows[i, 1], row_weights[i, 0], row_weights[i, 1]
+            a, b, u, v = rows[i, 0], rows[i, 1], weights[i, 0], weights[i, 1]
             for j in range(width):
                 shade = u * stretched[a, j] + v * stretched[b, j] + rest[j]
                 out[p, i, j] = min(shade, one) * white + rounding
+
+
+@kernel
+def _stretch_few(plane: Any, taps: Taps, stretched: Any) -> None:
+    """Resize and transpose the frames as a matrix product."""
+    frames, weights = taps
+    matrix = np.zeros((len(plane), len(frames)), np.float32)
+    for j, tap in np.ndindex(frames.shape):
+        matrix[frames[j, tap], j] += weights[j, tap]
+    for i in range(plane.shape[1]):
+        for f in range(len(plane)):
+            shade = plane[f, i]
+            for j in range(len(frames)):
+                so_far = stretched[i, j] if f else np.float32(0)
+                stretched[i, j] = so_far + shade * matrix[f, j]
+
+
+@kernel
+def _stretch_many(plane: Any, taps: Taps, stretched: Any) -> None:
+    """Blend whole frames, which vectorises, and transpose them a strip at a time."""
+    (frames, weights), n_bins = taps, plane.shape[1]
+    strip = np.zeros((_STRIP, n_bins), np.float32)
+    for start in range(0, len(frames), _STRIP):
+        for k, j in enumerate(range(start, min(start + _STRIP, len(frames)))):
+            for tap in range(0, frames.shape[1], 2):
+                a, b = frames[j, tap], frames[j, tap + 1]
+                u, v = weights[j, tap], weights[j, tap + 1]
+                for i in range(n_bins):
+                    pair = u * plane[a, i] + v * plane[b, i]
+                    strip[k, i] = pair + (strip[k, i] if tap else np.float32(0))
+        for i in range(n_bins):
+            for k in range(_STRIP):
+                stretched[i, np.uint64(start + k)] = strip[k, i]

@@ -112,7 +112,7 @@ class SDPTransformer(BaseEncoder):
     flatten : bool, default=False
         Return one row of pixels for each window.
     n_jobs : int, default=None
-        The number of threads, counted as in joblib.
+        The number of threads, at most one a core. None means one, and -1 all cores.
 
     Attributes
     ----------

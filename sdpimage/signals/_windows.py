@@ -136,6 +136,9 @@ def slide(signal: NDArray[Any], window: int, step: int) -> NDArray[Any]:
 
 def split_blocks(windows: NDArray[Any]) -> list[slice]:
     """Split windows into cache-sized blocks."""
+    # glibc keeps freed memory up to twice the largest piece that it has seen freed.
+    # Without this one, a new process faults each block's intermediate arrays in again.
+    np.empty(_BLOCK_SAMPLES * 64, np.uint8)
     size = max(1, _BLOCK_SAMPLES // windows[0].size)
     return [slice(start, start + size) for start in range(0, len(windows), size)]
 
