@@ -13,6 +13,7 @@ extensions = [
 exclude_patterns = ["_build", "_templates"]
 templates_path = ["_templates"]
 default_role = "literal"
+smartquotes = False
 myst_heading_anchors = 3
 
 autodoc_typehints = "none"

@@ -1,7 +1,7 @@
 """Three kinds of image
 ====================
 
-The feed force of two simulated tools, from new to failed.
+The axial force of two simulated tools, from new to failed.
 """
 
 import matplotlib.pyplot as plt
@@ -13,7 +13,7 @@ w = sdp.make_windows(data.recordings, data.y, window=4096, max_windows=1)
 
 
 def show(encoder):
-    images = encoder.fit_transform(w.X)
+    images = encoder.fit_transform(w.X[:, 2])
     sdp.GalleryDisplay.from_images(images, w.y, w.groups, labels=sdp.SDP_PAPER_STATES)
     plt.show()
 

@@ -17,6 +17,9 @@ from ._sensors import Order, Sensors, as_recordings, describe
 
 # A block's intermediate arrays stay in the processor's cache.
 _BLOCK_SAMPLES = 2**17
+# glibc keeps freed memory up to twice the largest piece that it has seen freed.
+# Without this one, a new process faults each block's intermediate arrays in again.
+np.empty(_BLOCK_SAMPLES * 64, np.uint8)
 
 
 def make_windows(
@@ -136,9 +139,6 @@ def slide(signal: NDArray[Any], window: int, step: int) -> NDArray[Any]:
 
 def split_blocks(windows: NDArray[Any]) -> list[slice]:
     """Split windows into cache-sized blocks."""
-    # glibc keeps freed memory up to twice the largest piece that it has seen freed.
-    # Without this one, a new process faults each block's intermediate arrays in again.
-    np.empty(_BLOCK_SAMPLES * 64, np.uint8)
     size = max(1, _BLOCK_SAMPLES // windows[0].size)
     return [slice(start, start + size) for start in range(0, len(windows), size)]
 
