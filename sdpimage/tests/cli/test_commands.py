@@ -1,4 +1,7 @@
 import json
+import re
+import shlex
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -10,7 +13,7 @@ from typer.testing import CliRunner
 import sdpimage
 from sdpimage.cli._app import app
 
-from ..helpers import run_python
+from ..helpers import ROOT, run_python
 
 FORMULA, MARKUP = "=1+1", "../<script>alert(1)</script>"
 
@@ -187,3 +190,24 @@ def test_a_mistake_gets_one_message(lab, monkeypatch, arguments, message):
     assert result.stderr.count("Error: ") == 1
     assert message in result.stderr
     assert not result.stdout
+
+
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/getting-started.md", "docs/command-line.md"]
+)
+def test_the_commands_in_the_manual_run(page, lab, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table = pd.read_csv(lab / "manifest.csv")[:18]
+    table["File"] = [lab / name for name in table.File]
+    table.to_csv("manifest.csv", index=False)
+    table.drop(columns="Label").to_excel("manifest.xlsx")
+    table.drop(columns="Label").rename(columns={"Wear": "VB (mm)"}).to_excel(
+        "wear.xlsx"
+    )
+    for name in ("new_cut", "cut_41", "cut_42"):
+        shutil.copy(lab / "@2.csv", f"{name}.csv")
+    text = (ROOT / page).read_text("utf-8").replace("\\\n", "")
+    commands = re.findall(r"^sdpimage (?!demo|tells)(.*)", text, re.M)
+    assert len(commands) >= 3
+    for command in commands:
+        assert run(*shlex.split(command)).stdout
