@@ -33,9 +33,13 @@ def frozen_dtype(device: torch.device) -> torch.dtype:
     return torch.float16 if device.type == "cuda" else torch.float32
 
 
-def training_precision(device: torch.device) -> AbstractContextManager[Any]:
+def training_precision(
+    layers: torch.nn.Module, device: torch.device
+) -> AbstractContextManager[Any]:
     """Return the context of layers that learn; bfloat16 needs no loss scaling."""
     is_training = device.type == "cuda" and torch.is_grad_enabled()
-    if is_training and torch.cuda.get_device_capability(device) >= (8, 0):
-        return torch.autocast("cuda", torch.bfloat16)
-    return nullcontext()
+    if not is_training or torch.cuda.get_device_capability(device) < (8, 0):
+        return nullcontext()
+    # In bfloat16, EfficientNet's depthwise convolutions learn less and are no faster.
+    is_dense = all(getattr(layer, "groups", 1) == 1 for layer in layers.modules())
+    return torch.autocast("cuda", torch.bfloat16, enabled=is_dense)

@@ -98,7 +98,7 @@ class PlaneNet(nn.Module):
 
     def to_features(self, maps: Tensor) -> Tensor:
         """Return ``(n_images, n_features)``."""
-        with training_precision(maps.device):
+        with training_precision(self.tuned, maps.device):
             planes = self.tuned(maps.flatten(0, 1).float())
         return self.head.pool(planes.float()).reshape(len(maps), -1)
 

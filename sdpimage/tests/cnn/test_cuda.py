@@ -47,7 +47,7 @@ def test_each_mode_learns_and_predicts_as_the_cpu_does(backbone, train, augment)
     X, y = stripes(64, n_planes=2, size=48)
     X = (255 * X).astype(np.uint8)
     options = {"train": train, "augment": augment, "validation_fraction": 0.2}
-    model = quick(backbone=backbone, max_epochs=20, device="cuda", **options)
+    model = quick(backbone=backbone, max_epochs=8, device="cuda", **options)
     model.fit(X[:48], y[:48], np.arange(48) // 4)
     assert model.score(X[48:], y[48:]) == 1
     on_gpu = model.predict_proba(X)

@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 import torch
@@ -9,7 +11,7 @@ from sdpimage import CNNClassifier
 from sdpimage.cnn import _examples
 from sdpimage.cnn._augment import augment
 from sdpimage.cnn._backbones import BACKBONES, load_stages
-from sdpimage.cnn._devices import choose_device
+from sdpimage.cnn._devices import choose_device, training_precision
 from sdpimage.cnn._module import Head
 
 from ..helpers import stripes
@@ -220,3 +222,21 @@ def test_auto_device(monkeypatch, cuda, mps, expected):
     if not cuda:
         with pytest.raises(ValueError, match="device='cuda' is not on this machine"):
             CNNClassifier(device="cuda").fit(*stripes(4))
+
+
+@pytest.mark.parametrize(
+    ("backbone", "capability", "is_mixed"),
+    [
+        ("resnet18", (9, 0), True),
+        ("resnet18", (7, 5), False),
+        ("mobilenet_v2", (9, 0), False),
+    ],
+)
+def test_which_layers_would_learn_in_bfloat16(
+    monkeypatch, backbone, capability, is_mixed
+):
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: capability)
+    monkeypatch.setattr(torch, "autocast", lambda *_, enabled: nullcontext(enabled))
+    stages = load_stages(BACKBONES[backbone], None, 0)
+    with training_precision(stages, torch.device("cuda")) as enabled:
+        assert bool(enabled) == is_mixed
