@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib.npyio import NpzFile
 from scipy.io.matlab import matfile_version
 
-from ._columns import MAX_CHANNELS, Column, check_size
+from ._columns import MAX_CHANNELS, Column, check_size, check_unpacked_size
 from ._mat_check import check_mat
 
 _MAT_5 = 1
@@ -39,7 +39,7 @@ def read_npy(path: Path) -> list[Column]:
 def read_npz(path: Path) -> list[Column]:
     """Return the columns of each array in an archive."""
     with path.open("rb") as file, NpzFile(file, allow_pickle=False) as archive:
-        check_size(sum(member.file_size for member in ZipFile(file).infolist()))
+        check_unpacked_size(ZipFile(file))
         return _to_columns(dict(archive))
 
 

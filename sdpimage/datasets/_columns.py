@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from typing import Any
+from zipfile import ZipFile
 
 from numpy.typing import NDArray
 
@@ -32,3 +33,8 @@ def check_size(n_bytes: int) -> None:
             f"it holds {n_bytes / 2**30:.1f} GiB, past the limit of "
             f"{MAX_BYTES // 2**30} GiB a file; split it into cuts"
         )
+
+
+def check_unpacked_size(archive: ZipFile) -> None:
+    """Refuse an archive whose members together are past the limit."""
+    check_size(sum(member.file_size for member in archive.infolist()))

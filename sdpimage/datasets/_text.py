@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from charset_normalizer import from_bytes
 
-from ._columns import Column, check_size
+from ._columns import Column, check_unpacked_size
 from ._layout import GROUPED, Layout, find_layout, is_number, split
 
 EXCEL_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -48,7 +48,7 @@ def read_sheets(path: Path) -> list[pd.DataFrame]:
     """Return the cells of each sheet that has any, as text."""
     if is_zipfile(path):
         with ZipFile(path) as archive:
-            check_size(sum(member.file_size for member in archive.infolist()))
+            check_unpacked_size(archive)
             # calamine stops at a sheet's last cell, short of its checksum.
             if archive.testzip() is not None:
                 raise ValueError("it is damaged")

@@ -30,8 +30,8 @@ class Levels:
     @classmethod
     def of(cls, recordings: Sequence[Recording], sensors: Sensors) -> Self:
         """Measure the recordings that a model is fitted on."""
-        low, high = _measure(_extremes, recordings, sensors).swapaxes(0, 1)
-        swing = _measure(_moments, recordings, sensors)[:, 1]
+        figures = _measure(lambda x: (*_extremes(x), *_moments(x)), recordings, sensors)
+        low, high, _, swing = figures.swapaxes(0, 1)
         return cls(low.min(0), high.max(0), np.median(swing, 0), swing.max(0))
 
     def doubts(self, recordings: Sequence[Recording], sensors: Sensors) -> list[str]:
