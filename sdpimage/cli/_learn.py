@@ -65,7 +65,7 @@ def evaluate(
     tracking = _evaluate_tracker(source, data, window, folds)
 
     # Imported only now, since loading torch would hold up every mistake's message.
-    from ..evaluation._finding import state_finding, state_tracking
+    from ..evaluation import state_finding, state_tracking
 
     finding = state_finding(result) + ([state_tracking(tracking)] if tracking else [])
     as_listed = list(dict.fromkeys(data.groups))

@@ -93,8 +93,7 @@ class Source:
 
     def files(self) -> list[Path]:
         """Return the manifest and every file that it lists."""
-        from ..datasets._manifest import find_file, find_manifest
-        from ..datasets._manifest_table import read_rows
+        from ..datasets import find_file, find_manifest, read_rows
 
         manifest = find_manifest(self.manifest)
         rows = read_rows(manifest, parse_columns(self.column))

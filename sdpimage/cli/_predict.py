@@ -43,8 +43,7 @@ def predict(
     import pandas as pd
     from tqdm.auto import tqdm
 
-    from ..datasets._manifest import find_file, find_manifest
-    from ..datasets._manifest_table import Row, read_rows
+    from ..datasets import Row, find_file, find_manifest, read_rows
 
     if (manifest is None) == (not files):
         raise ValueError("Give either recordings or --manifest.")
@@ -90,7 +89,7 @@ def predict(
 
 def _read(model: Any, base: Path, row: Any, options: Result) -> Any:
     """Read a row's recording as the model's own were read."""
-    from ..datasets._manifest import read_row
+    from ..datasets import read_row
 
     if row.faults:
         raise ValueError("; ".join(row.faults))

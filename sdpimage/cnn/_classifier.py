@@ -29,10 +29,10 @@ from ._backbones import (
     import_weights,
     load_stages,
 )
+from ._batches import Targets
 from ._devices import choose_device
-from ._examples import Targets
 from ._fused import fused_copy
-from ._images import check_images, map_images
+from ._inputs import check_images, map_images
 from ._module import Head, PlaneNet
 from ._net import KeepBest, Net, Progress, copy_callbacks
 from ._training import AUTO_LR, N_FROZEN, OPTIMIZERS, Trainer
@@ -309,6 +309,8 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
         """
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
+
+    _network_attributes = ("net_", "history_")
 
     def _export_network(self) -> dict[str, Any]:
         module, losses = self.net_.module_, ("train_loss", "valid_loss")

@@ -24,7 +24,7 @@ from ._backbones import (
 )
 from ._devices import choose_device
 from ._fused import fused_copy
-from ._images import check_images, map_images, to_grey
+from ._inputs import check_images, map_images, to_grey
 
 
 class CNNEmbedder(TransformerMixin, BaseEstimator):
@@ -158,6 +158,8 @@ class CNNEmbedder(TransformerMixin, BaseEstimator):
             for channel in range(features.shape[1])
         ]
         return np.array(names, dtype=object)
+
+    _network_attributes = ("module_",)
 
     def _export_network(self) -> dict[str, Any]:
         return {"weights": export_weights(self.module_)}

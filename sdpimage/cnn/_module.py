@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from ._devices import training_precision
-from ._images import to_grey
+from ._inputs import to_grey
 
 
 class Head(nn.Module):

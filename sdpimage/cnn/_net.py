@@ -9,7 +9,7 @@ from skorch.callbacks import Callback, EarlyStopping
 from torch import Tensor
 from tqdm.auto import tqdm
 
-from ._examples import Batches
+from ._batches import Batches
 
 # The loss starts at the logarithm of the number of classes.
 _DIVERGED = 1e4

@@ -12,9 +12,9 @@ from torch import Tensor, nn
 
 from .._numeric import spread
 from ._augment import augment
-from ._examples import Batches, Examples, Outputs, Targets
+from ._batches import Batches, Examples, Outputs, Targets
 from ._fused import fuse
-from ._images import to_grey, to_tensor
+from ._inputs import to_grey, to_tensor
 from ._module import Head, PlaneNet
 from ._net import Net
 

@@ -1,1 +1,5 @@
 """Recordings from files and from the milling simulator."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

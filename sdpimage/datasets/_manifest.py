@@ -12,9 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Bunch
 from tqdm.auto import tqdm
 
-from ..signals._idle import trim_idle
-from ..signals._recording import Recording
-from ..signals._wear import wear_states
+from ..signals import Recording, trim_idle, wear_states
 from ._manifest_table import HOW_TO_MAP, Row, read_rows
 from ._read import Channels, as_selectors, read_recording
 

@@ -10,8 +10,7 @@ from sklearn.utils import Bunch
 
 from .._numeric import draw_seed
 from .._validation import check_count, check_number
-from ..signals._recording import Recording
-from ..signals._wear import SDP_PAPER_STATES, SDP_PAPER_THRESHOLDS, wear_states
+from ..signals import SDP_PAPER_STATES, SDP_PAPER_THRESHOLDS, Recording, wear_states
 
 SAMPLE_RATE = 12_000.0
 N_FLUTES = 3

@@ -11,8 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from .._validation import check_number, check_option
-from ..signals._recording import Recording
-from ..signals._sensors import RATE_TOLERANCE
+from ..signals import RATE_TOLERANCE, Recording
 from . import _binary
 from ._columns import MAX_CHANNELS, Column, check_size
 from ._text import EXCEL_SUFFIXES, decode, read_excel, read_table

@@ -10,7 +10,7 @@ from sklearn.utils.metaestimators import available_if
 
 from .._fitting import all_or_nothing
 from .._validation import check_input_features, check_option
-from ..signals._base import WindowTransformer
+from ..signals import WindowTransformer
 from ._scaling import SCALES, dataset_range
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from .._validation import check_option
-from ..signals._windows import check_windows
+from ..signals import check_windows
 from ._base import BaseEncoder
 from ._blocks import check_image_size, paint_images, quantisation
 from ._compile import kernel

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from sklearn.utils.parallel import delayed
 
 from .._validation import check_option
-from ..signals._windows import split_blocks
+from ..signals import split_blocks
 from ._scaling import SCALES, resolve_range, to_unit
 from ._sdp import SDPTransformer
 from ._sdp_pattern import check_gain, make_pattern

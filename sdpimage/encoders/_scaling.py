@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._validation import check_finite, check_option
-from ..signals._windows import split_blocks
+from ..signals import split_blocks
 
 Scale: TypeAlias = Literal["window", "dataset"] | ArrayLike
 SCALES = ("window", "dataset")

@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from ..signals._windows import check_windows
+from ..signals import check_windows
 from ._base import BaseEncoder
 from ._blocks import paint_images
 from ._scaling import Scale, resolve_range, to_unit

@@ -22,7 +22,7 @@ from .._validation import (
     check_step,
     encode_labels,
 )
-from ..signals._base import WindowTransformer
+from ..signals import WindowTransformer
 from ._judge import Judge, drop_lone_channel
 from ._sdp import SDPTransformer
 from ._similarity import Pairs

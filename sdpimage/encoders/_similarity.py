@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..signals._windows import split_blocks
+from ..signals import split_blocks
 from ._sdp_kernels import Pattern, add_normalised
 from ._sdp_pattern import to_polar
 

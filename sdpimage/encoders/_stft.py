@@ -9,7 +9,7 @@ from scipy.fft import rfft
 from scipy.signal import get_window
 
 from .._validation import check_count, check_number
-from ..signals._windows import check_windows, split_blocks
+from ..signals import check_windows, split_blocks
 from ._base import BaseEncoder
 from ._blocks import check_image_size, paint_images
 from ._compile import kernel

@@ -10,9 +10,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from ..models._recording_classifier import RecordingClassifier
-from ..signals._features import SignalFeatures
-from ..signals._recording import Recording
+from ..features import SignalFeatures
+from ..models import RecordingClassifier
+from ..signals import Recording
 
 CHANCE = "chance"
 FEATURES = "classical features"

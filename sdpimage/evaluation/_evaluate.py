@@ -10,11 +10,8 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import FeatureUnion, Pipeline
 
 from .._validation import check_one_each, encode_labels
-from ..models._recording_classifier import RecordingClassifier
-from ..models._tracker import WearTracker
-from ..signals._base import WindowTransformer
-from ..signals._sensors import as_recordings
-from ..signals._windows import make_windows
+from ..models import RecordingClassifier, WearTracker
+from ..signals import WindowTransformer, as_recordings, make_windows
 from ._baselines import (
     CHANCE,
     CUT_NUMBER,

@@ -17,8 +17,7 @@ from tqdm.auto import tqdm
 
 from .._groups import fit_with_metadata
 from .._validation import check_count, check_n_jobs
-from ..models._recording_classifier import RecordingClassifier
-from ..models._tracker import WearTracker
+from ..models import RecordingClassifier, WearTracker
 from ._splits import Fold
 
 

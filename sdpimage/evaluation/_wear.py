@@ -8,9 +8,8 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 
-from ..models._tracker import WearTracker
-from ..signals._recording import Recording
-from ..signals._wear import check_wear, wear_states
+from ..models import WearTracker
+from ..signals import Recording, check_wear, wear_states
 from ._baselines import CUT_NUMBER
 from ._runs import (
     Run,

@@ -15,8 +15,8 @@ from sklearn.model_selection import GroupKFold
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._fitting import all_or_nothing
+from .._pooling import mean_by, number_rows
 from .._validation import check_number, encode_labels
-from ._pooling import mean_by, number_rows
 
 Floats = NDArray[np.float64]
 

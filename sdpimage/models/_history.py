@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..signals._recording import Recording
-from ..signals._sensors import describe
+from ..signals import Recording, describe
 
 Floats = NDArray[np.float64]
 

@@ -2,8 +2,8 @@
 
 from sklearn.pipeline import Pipeline
 
-from ..cnn._embedder import CNNEmbedder
-from ..encoders._sdp import SDPTransformer
+from ..cnn import CNNEmbedder
+from ..encoders import SDPTransformer
 
 
 def image_features() -> Pipeline:

@@ -7,8 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from ..signals._recording import Recording
-from ..signals._windows import slide
+from ..signals import Recording, slide
 from ._recording_classifier import BATCH, RecordingClassifier
 
 

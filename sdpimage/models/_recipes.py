@@ -6,15 +6,12 @@ from typing import Any
 from sklearn.pipeline import FeatureUnion, Pipeline
 
 from .._validation import check_option
-from ..cnn._classifier import CNNClassifier
-from ..encoders._gasf import GASFTransformer
-from ..encoders._search import SDPSearch
-from ..signals._envelope import EnvelopeSpectrum
-from ..signals._features import SignalFeatures
+from ..cnn import CNNClassifier
+from ..encoders import GASFTransformer, SDPSearch
+from ..features import EnvelopeSpectrum, SignalFeatures, ViewScaler
 from ._group_ridge import GroupRidgeClassifier
 from ._image_features import image_features
 from ._recording_classifier import RecordingClassifier
-from ._view_scaler import ViewScaler
 
 
 def _two_steps(encoder: Any, cnn: CNNClassifier, **windows: int) -> RecordingClassifier:

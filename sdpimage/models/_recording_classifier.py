@@ -13,8 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._fitting import all_or_nothing
 from .._groups import fit_with_metadata
 from .._validation import check_step, encode_labels
-from ..signals._sensors import Order, as_recordings
-from ..signals._windows import cut_windows, make_windows
+from ..signals import Order, as_recordings, cut_windows, make_windows
 from ._sensors_mixin import SensorsMixin
 
 # Windows scored at once, which bounds the memory that their images take.

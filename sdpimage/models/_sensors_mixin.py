@@ -5,9 +5,7 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
-from ..signals._levels import Levels
-from ..signals._recording import Recording
-from ..signals._sensors import Sensors, as_recordings
+from ..signals import Levels, Recording, Sensors, as_recordings
 
 
 class SensorsMixin:

@@ -13,11 +13,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._fitting import all_or_nothing
 from .._validation import check_count, check_number, check_option
-from ..signals._levels import refuse_settings
-from ..signals._recording import Recording
-from ..signals._sensors import as_recordings
-from ..signals._wear import check_wear, wear_states
-from ..signals._windows import cut_windows
+from ..signals import (
+    Recording,
+    as_recordings,
+    check_wear,
+    cut_windows,
+    refuse_settings,
+    wear_states,
+)
 from ._history import Floats, Histories
 from ._image_features import image_features
 from ._sensors_mixin import SensorsMixin

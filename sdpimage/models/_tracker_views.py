@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..signals._features import SignalFeatures
+from ..features import SignalFeatures
 from ._history import Floats, Histories
 
 # Standard deviations, past which a feature is a fault and not wear.

@@ -12,9 +12,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader
 
 from .. import __version__
-from ..evaluation._finding import state_finding, state_tracking
-from ..evaluation._result import Evaluation
-from ..evaluation._wear import WearEvaluation
+from ..evaluation import Evaluation, WearEvaluation, state_finding, state_tracking
 from ._scores import ComparisonDisplay, ConfusionDisplay
 from ._wear import WearDisplay
 

@@ -7,8 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from sklearn.metrics import ConfusionMatrixDisplay
 
-from ..evaluation._baselines import CHANCE, CUT_NUMBER, FEATURES
-from ..evaluation._result import Evaluation
+from ..evaluation import CHANCE, CUT_NUMBER, FEATURES, Evaluation
 from ._style import ACCENT, BASELINE, OURS, Display, literal, literals
 
 

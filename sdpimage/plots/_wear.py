@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from .._validation import check_count, check_option
-from ..evaluation._wear import WearEvaluation
+from ..evaluation import WearEvaluation
 from ._style import ACCENT, BASELINE, OURS, literal
 
 

@@ -1,1 +1,5 @@
 """Recordings, their windows and their wear states."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -63,7 +63,7 @@ def test_a_long_recording_is_never_copied_even_with_its_channels_swapped(rng):
 @pytest.mark.parametrize("model", [CNNClassifier(max_epochs=1), CNNEmbedder(stages=1)])
 def test_memmapped_images_are_not_copied_whole(tmp_path, rng, monkeypatch, model):
     monkeypatch.setattr(
-        "sdpimage.cnn._images._CHUNK_PIXELS",
+        "sdpimage.cnn._inputs._CHUNK_PIXELS",
         dict.fromkeys(["cpu", "accelerator"], 2**14),
     )
     np.save(tmp_path / "X.npy", rng.random((600, 1, 32, 32)))

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from skorch.callbacks import Callback
 
 from sdpimage import CNNEmbedder, make_classifier, save_model
-from sdpimage.cnn import _examples
+from sdpimage.cnn import _batches
 from sdpimage.cnn._backbones import BACKBONES
 
 from ..helpers import run_python, stripes
@@ -65,7 +65,7 @@ def test_layers_learn_in_mixed_precision():
 def test_features_past_the_cache_are_recomputed(monkeypatch):
     X, y = stripes()
     cached = quick(device="cuda").fit(X, y).predict_proba(X)
-    monkeypatch.setattr(_examples, "MAX_CACHE_BYTES", 10_000)
+    monkeypatch.setattr(_batches, "MAX_CACHE_BYTES", 10_000)
     assert_allclose(quick(device="cuda").fit(X, y).predict_proba(X), cached, atol=2e-2)
 
 

@@ -8,7 +8,7 @@ from sklearn.metrics import log_loss
 from skorch.callbacks import Callback, EpochScoring, LRScheduler
 
 from sdpimage import CNNClassifier
-from sdpimage.cnn import _examples
+from sdpimage.cnn import _batches
 from sdpimage.cnn._augment import augment
 from sdpimage.cnn._backbones import BACKBONES, load_stages
 from sdpimage.cnn._devices import choose_device, training_precision
@@ -72,7 +72,7 @@ def test_recomputing_past_the_cache_gives_the_same_model(
 ):
     X, y = stripes()
     cached = quick(train=train).fit(X, y).predict_proba(X)
-    monkeypatch.setattr(_examples, "MAX_CACHE_BYTES", cache_bytes)
+    monkeypatch.setattr(_batches, "MAX_CACHE_BYTES", cache_bytes)
     assert_allclose(quick(train=train).fit(X, y).predict_proba(X), cached, atol=1e-3)
 
 

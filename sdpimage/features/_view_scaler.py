@@ -12,8 +12,8 @@ from sklearn.base import (
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._fitting import all_or_nothing
+from .._pooling import mean_by, number_rows
 from .._validation import check_option
-from ._pooling import mean_by, number_rows
 
 Floats = NDArray[np.float64]
 

@@ -26,7 +26,7 @@ from sdpimage import (
     make_classifier,
     save_model,
 )
-from sdpimage.models._model_file import _checksum
+from sdpimage.persistence._file import _checksum
 
 from ..helpers import run_python
 
@@ -152,7 +152,7 @@ def test_any_cut_or_changed_byte_is_refused(small, tmp_path, rng):
 @pytest.mark.parametrize(
     ("version", "step", "message"),
     [
-        ("2", "Pipeline", "upgrade sdpimage"),
+        ("3", "Pipeline", "upgrade sdpimage"),
         ("1", "os.system", "recipe that is not valid"),
     ],
 )

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from ._images import map_images
+from ._inputs import map_images
 
 #: The most that is kept of the frozen layers' output.
 MAX_CACHE_BYTES = 400 * 10**6

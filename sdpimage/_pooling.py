@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
-from .._validation import check_one_each
+from ._validation import check_one_each
 
 
 def number_rows(values: ArrayLike | None, name: str, count: int) -> NDArray[np.intp]:

@@ -13,10 +13,14 @@ from safetensors.numpy import save
 from sklearn.utils.validation import check_is_fitted
 
 from .._files import write_whole
-from ._model_recipe import Reader, Writer
+from . import _version1
+from ._codec import Tensors, decode, encode
+from ._steps import map_steps, put_together
 
 _FORMAT = "sdpimage-model"
-_VERSION = 1
+_VERSION = 2
+#: For each version that can be read, what turns its steps into today's.
+_MIGRATIONS = {"1": [_version1.migrate], "2": []}
 
 
 def save_model(model: Any, path: str | os.PathLike[str]) -> None:
@@ -38,15 +42,15 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> None:
         If a step or a parameter cannot be stored. ``joblib.dump`` stores any estimator.
     """
     check_is_fitted(model)
-    writer = Writer()
-    recipe = json.dumps(writer.write(model), separators=(",", ":"))
+    tensors: Tensors = {}
+    recipe = json.dumps(encode(model, tensors), separators=(",", ":"))
     metadata = {
         "format": _FORMAT,
         "version": str(_VERSION),
         "recipe": recipe,
-        "sha256": _checksum(recipe, writer.tensors),
+        "sha256": _checksum(recipe, tensors),
     }
-    write_whole(path, save(writer.tensors, metadata))
+    write_whole(path, save(tensors, metadata))
 
 
 def load_model(path: str | os.PathLike[str]) -> Any:
@@ -79,16 +83,19 @@ def load_model(path: str | os.PathLike[str]) -> Any:
         raise ValueError(
             f"{path} is not a whole sdpimage model file: {error}."
         ) from None
-    if metadata.get("version") != str(_VERSION):
+    if metadata.get("version") not in _MIGRATIONS:
         raise ValueError(
             f"{path} has format version {metadata.get('version')}, and this release "
-            f"reads version {_VERSION}; upgrade sdpimage."
+            f"reads up to {_VERSION}; upgrade sdpimage."
         )
     recipe = metadata.get("recipe", "")
     if metadata.get("sha256") != _checksum(recipe, tensors):
         raise ValueError(f"{path} is damaged or altered: its checksum does not match.")
     try:
-        return Reader(tensors).read(json.loads(recipe))
+        model = decode(json.loads(recipe), tensors)
+        for migrate in _MIGRATIONS[metadata["version"]]:
+            model = map_steps(model, migrate)
+        return map_steps(model, put_together)
     except (AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
         raise ValueError(
             f"{path} has a recipe that is not valid: {error!r}."

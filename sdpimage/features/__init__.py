@@ -1,0 +1,5 @@
+"""Statistics and spectra of windows, their scaling, and compensation for settings."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

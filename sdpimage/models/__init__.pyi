@@ -1,0 +1,5 @@
+from ._group_ridge import GroupRidgeClassifier as GroupRidgeClassifier
+from ._monitor import LiveMonitor as LiveMonitor
+from ._recipes import make_classifier as make_classifier
+from ._recording_classifier import RecordingClassifier as RecordingClassifier
+from ._tracker import WearTracker as WearTracker
