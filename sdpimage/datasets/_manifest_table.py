@@ -3,7 +3,7 @@
 import csv
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from io import StringIO
 from pathlib import Path
@@ -11,7 +11,7 @@ from pathlib import Path
 from ._layout import GROUPED, is_number
 from ._text import EXCEL_SUFFIXES, decode, read_sheets
 
-TEXT_COLUMNS = ("file", "group", "label")
+TEXT_COLUMNS = ("file", "tool", "group", "label")
 NUMBER_COLUMNS = ("sample_rate", "order", "wear", "start", "end")
 
 _MAX_BYTES = 64 * 2**20
@@ -38,16 +38,27 @@ class Row:
 
     #: As a spreadsheet would show it.
     number: int
+    #: For messages: "row 7", or "sheet 'B', row 7".
+    place: str
     file: str
+    tool: str
     group: str
     label: str
     numbers: dict[str, float] = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)
+    others: dict[str, float | str] = field(default_factory=dict)
+    wear_unit: str = ""
 
 
-def read_rows(manifest: Path, columns: Mapping[str, str]) -> list[Row]:
+def read_rows(
+    manifest: Path,
+    columns: Mapping[str, str],
+    *,
+    encoding: str | None = None,
+    key: str = "file",
+) -> list[Row]:
     """Return the rows that are not blank. Text stays text: 1.1 and 1.10 differ."""
-    known = (*TEXT_COLUMNS, "tool", *NUMBER_COLUMNS)
+    known = (*TEXT_COLUMNS, *NUMBER_COLUMNS)
     if unknown := set(columns) - set(known):
         raise ValueError(
             f"columns must map some of {known} to the manifest's own names; got the "
@@ -56,7 +67,7 @@ def read_rows(manifest: Path, columns: Mapping[str, str]) -> list[Row]:
     if not manifest.is_file():
         raise FileNotFoundError(f"There is no file {manifest}.")
     try:
-        cells, top = _find_header(manifest, _plain(columns.get("file", "file")))
+        cells, top = _find_header(manifest, _plain(columns.get(key, key)), encoding)
         places = _place_columns(cells[top], columns)
     except Exception as error:  # Each format's library has errors of its own.
         raise ValueError(f"Cannot read the manifest {manifest}: {error}.") from error
@@ -67,8 +78,13 @@ def read_rows(manifest: Path, columns: Mapping[str, str]) -> list[Row]:
             text = {
                 name: line[i] if i < len(line) else "" for name, i in places.items()
             }
-            file, group, label = (text.get(name, "") for name in TEXT_COLUMNS)
-            rows.append(Row(number, file, group, label))
+            file, tool, group, label = (text.get(name, "") for name in TEXT_COLUMNS)
+            rows.append(Row(number, f"row {number}", file, tool, group or tool, label))
+            rows[-1].others = {
+                name: float(cell.replace(",", ".")) if is_number(cell) else cell
+                for i, (name, cell) in enumerate(zip(cells[top], line, strict=False))
+                if cell and i not in places.values()
+            }
             texts.append({name: text.get(name, "") for name in NUMBER_COLUMNS})
             if any(line[width:]):
                 rows[-1].faults.append(f"it has more cells than the {width} names")
@@ -78,26 +94,32 @@ def read_rows(manifest: Path, columns: Mapping[str, str]) -> list[Row]:
     return rows
 
 
+def find_column(names: Sequence[str], wanted: str) -> str | None:
+    """Return the name that `wanted` stands for, in any letter case or before a unit."""
+    place = _place(list(names), wanted)
+    return None if place is None else names[place]
+
+
 def _plain(name: str) -> str:
     return re.sub(r"[\s_-]+", "", name.casefold())
 
 
-def _readings(manifest: Path) -> Iterator[Cells]:
+def _readings(manifest: Path, encoding: str | None) -> Iterator[Cells]:
     """Yield the cells of each sheet, or of the text under each delimiter."""
     if manifest.stat().st_size > _MAX_BYTES:
         raise ValueError(f"it is past the limit of {_MAX_BYTES // 2**20} MiB")
     if manifest.suffix.lower() in EXCEL_SUFFIXES:
         yield from (sheet.to_numpy().tolist() for sheet in read_sheets(manifest))
     else:
-        text = decode(manifest, None)
+        text = decode(manifest, encoding)
         for sep in ",;\t|":
             yield list(csv.reader(StringIO(text), delimiter=sep, skipinitialspace=True))
 
 
-def _find_header(manifest: Path, file: str) -> tuple[Cells, int]:
+def _find_header(manifest: Path, file: str, encoding: str | None) -> tuple[Cells, int]:
     """Return the reading with the widest row naming the file column, and that row."""
     found = []
-    for reading in _readings(manifest):
+    for reading in _readings(manifest, encoding):
         cells = [[cell.strip() for cell in line] for line in reading]
         for top, line in enumerate(cells[:_MAX_TITLE_ROWS]):
             if file in map(_plain, line):
@@ -111,10 +133,6 @@ def _place_columns(header: list[str], columns: Mapping[str, str]) -> dict[str, i
     if absent := [name for name in columns.values() if _place(header, name) is None]:
         raise ValueError(f"it lacks the columns {absent}; it has {header}")
     wanted = {name: columns.get(name, name) for name in TEXT_COLUMNS + NUMBER_COLUMNS}
-    if "group" not in columns and (
-        "tool" in columns or _place(header, "group") is None
-    ):
-        wanted["group"] = columns.get("tool", "tool")
     places = {key: _place(header, name) for key, name in wanted.items()}
     found = {key: place for key, place in places.items() if place is not None}
     for key in _UNITS.keys() & found.keys():

@@ -3,7 +3,7 @@
 import math
 import os
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from .._validation import check_number, check_option
-from ..signals import RATE_TOLERANCE, Recording
+from ..signals import RATE_TOLERANCE, Reading, Recording
 from . import _binary
 from ._columns import MAX_CHANNELS, Column, check_size
 from ._text import EXCEL_SUFFIXES, decode, read_excel, read_table
@@ -40,6 +40,8 @@ def read_recording(
     decimal: str | None = None,
     encoding: str | None = None,
     sample_rate: float | None = None,
+    resample: float | None = None,
+    settings: Mapping[str, float | str] | None = None,
 ) -> Recording:
     """Read one recording from a file of at most 4 GiB.
 
@@ -59,6 +61,10 @@ def read_recording(
         encoding. None works each out.
     sample_rate : float, default=None
         In Hz. None takes it from the file, if that has even time stamps or states it.
+    resample : float, default=None
+        The rate in Hz to bring every channel to.
+    settings : mapping, default=None
+        See :class:`Recording`.
 
     Returns
     -------
@@ -87,7 +93,7 @@ def read_recording(
         else:
             columns = read_table(decode(file, encoding), sep, decimal)
         chosen = _choose(_name_apart(take_out_time(columns)), channels)
-        return _to_recording(chosen, sample_rate, str(path))
+        recording = _to_recording(chosen, sample_rate, str(path))
     except (ImportError, PermissionError):
         raise
     except MemoryError as error:
@@ -97,6 +103,15 @@ def read_recording(
     except Exception as error:  # Each format's library has errors of its own.
         cause = str(error).rstrip(".") or "it is damaged"
         raise ValueError(f"Cannot read {file}: {cause}.") from error
+    reading = Reading(
+        channels=None if channels is None else tuple(as_selectors(channels)),
+        sep=sep,
+        decimal=decimal,
+        encoding=encoding,
+        sample_rate=sample_rate,
+        resample=resample,
+    )
+    return recording.replace(settings=settings, reading=reading)
 
 
 def as_selectors(channels: Channels) -> list[Selector]:
@@ -174,6 +189,7 @@ def _to_recording(
         names if any(column.name for column in columns) else None,
         sample_rate or next(iter(rates), None),
         name=name,
+        units=[column.unit.strip("[]()") for column in columns],
     )
 
 
