@@ -1,6 +1,6 @@
 """A mechanistic simulator of the cutting forces on the SDP paper's rig."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from scipy.signal import bilinear, lfilter
 from sklearn.utils import Bunch
 
 from .._numeric import draw_seed
-from .._validation import check_count, check_number
+from .._validation import check_count, check_number, check_option
 from ..signals import SDP_PAPER_STATES, SDP_PAPER_THRESHOLDS, Recording, wear_states
 
 SAMPLE_RATE = 12_000.0
@@ -22,6 +22,7 @@ SETTINGS = (
     (2500, 0.6, 450), (2300, 0.4, 500), (2300, 0.6, 400), (2500, 0.6, 500),
     (2500, 0.6, 400), (2500, 0.4, 400),
 )  # fmt: skip
+_JOB = ("rpm", "depth_mm", "feed_mm_per_min")
 
 # The paper gives none of what follows; the values are typical of carbide in steel.
 _WIDTH_OF_CUT = 7.5  # mm, in down milling
@@ -39,6 +40,9 @@ def make_milling(
     n_tools: int = 14,
     n_cuts: int = 10,
     duration: float = 0.5,
+    idle: float = 0,
+    changing_jobs: bool = False,
+    settings: bool = False,
     random_state: int | np.random.RandomState | None = None,
 ) -> Bunch:
     """Simulate the cutting forces of end mills from new to worn out.
@@ -55,7 +59,16 @@ def make_milling(
     n_cuts : int, default=10
         Recordings of each tool, spread evenly from its first cut to about its failure.
     duration : float, default=0.5
-        The length of a recording, in seconds.
+        The length of a cut, in seconds.
+    idle : float, default=0
+        Seconds in the air before each cut, and again after it, in which the
+        dynamometer gives only its noise. The cut's own samples do not change.
+    changing_jobs : bool, default=False
+        Draw each cut's job from the 14 settings, where otherwise a tool keeps one. The
+        forces follow the job, and the wear stays as it would have been.
+    settings : bool, default=False
+        Give each recording its job as ``settings``: ``rpm``, ``depth_mm`` and
+        ``feed_mm_per_min``.
     random_state : int, RandomState or None, default=None
         Seeds the tools and the noise.
 
@@ -78,19 +91,32 @@ def make_milling(
     check_count(n_tools, "n_tools")
     check_count(n_cuts, "n_cuts")
     check_number(duration, "duration", low=1 / SAMPLE_RATE, closed="left")
-    n_times = round(duration * SAMPLE_RATE)
+    check_number(idle, "idle", closed="left")
+    check_option(changing_jobs, "changing_jobs", (False, True))
+    check_option(settings, "settings", (False, True))
+    n_times, n_idle = round(duration * SAMPLE_RATE), round(idle * SAMPLE_RATE)
     seed = draw_seed(random_state)
 
     recordings, wear = [], []
     for index, rng in enumerate(np.random.default_rng(seed).spawn(n_tools)):
         tool, name = _Tool.draw(index, rng), f"tool{index + 1:02d}"
+        # Streams of their own, so that these options change nothing else.
+        job_rng, idle_rng = rng.spawn(2)
         for cut, area in enumerate(tool.wear_curve(n_cuts), start=1):
+            if changing_jobs:
+                tool = replace(tool, job=SETTINGS[job_rng.integers(len(SETTINGS))])
             signal = _measure(tool.forces(area, n_times + _SETTLING, rng), tool, rng)
-            title = f"simulated {name} cut {cut}"
-            channels = ("Fx", "Fy", "Fz")
-            recordings.append(
-                Recording(signal, channels, SAMPLE_RATE, name, cut, title)
+            before, after = idle_rng.normal(0, _SENSOR_NOISE, (2, 3, n_idle))
+            recording = Recording(
+                np.hstack([before, signal, after], dtype=np.float32),
+                ("Fx", "Fy", "Fz"),
+                SAMPLE_RATE,
+                name,
+                cut,
+                f"simulated {name} cut {cut}",
+                settings=dict(zip(_JOB, tool.job, strict=True)) if settings else None,
             )
+            recordings.append(recording)
             wear.append(area)
     return Bunch(
         recordings=recordings,
@@ -104,9 +130,7 @@ def make_milling(
 class _Tool:
     """One cutter, its setting and its set-up."""
 
-    rpm: float
-    depth: float
-    feed: float
+    job: tuple[float, float, float]
     runout: NDArray[np.float64]  # mm that each tooth stands out
     wear_share: NDArray[np.float64]  # of the worst tooth's wear
     wear_rate: float
@@ -114,12 +138,9 @@ class _Tool:
 
     @classmethod
     def draw(cls, index: int, rng: np.random.Generator) -> "_Tool":
-        rpm, depth, feed = SETTINGS[index % len(SETTINGS)]
         angles = 2 * np.pi * (rng.random() + np.arange(N_FLUTES) / N_FLUTES)
         return cls(
-            rpm,
-            depth,
-            feed,
+            SETTINGS[index % len(SETTINGS)],
             runout=rng.uniform(0.001, 0.006) * np.cos(angles),
             wear_share=rng.permutation([1, *rng.uniform(0.45, 0.9, N_FLUTES - 1)]),
             wear_rate=rng.uniform(0.85, 1.25),
@@ -136,7 +157,8 @@ class _Tool:
         self, wear: float, n_times: int, rng: np.random.Generator
     ) -> NDArray[np.float64]:
         """Return Fx, Fy and Fz: shear on the chip plus rubbing on the edge."""
-        turns = rng.random() + self.rpm / 60 * np.arange(n_times) / SAMPLE_RATE
+        rpm, depth, feed = self.job
+        turns = rng.random() + rpm / 60 * np.arange(n_times) / SAMPLE_RATE
         angle = 2 * np.pi * ((turns - np.arange(N_FLUTES)[:, None] / N_FLUTES) % 1)
         entry = np.pi - np.arccos(1 - 2 * _WIDTH_OF_CUT / DIAMETER)
         cutting = (angle >= entry) & (angle <= np.pi)
@@ -144,13 +166,13 @@ class _Tool:
         # A worn tooth recedes, and leaves its share of the chip to the next one.
         tooth_wear = wear * self.wear_share
         reach = self.runout - 0.02 * tooth_wear
-        feed_per_tooth = self.feed / (self.rpm * N_FLUTES)
+        feed_per_tooth = feed / (rpm * N_FLUTES)
         chip = feed_per_tooth * np.sin(angle) + (reach - np.roll(reach, 1))[:, None]
 
         shear = _SHEAR[:, None, None] * chip.clip(0) * rng.normal(1, 0.02, angle.shape)
         edge = _EDGE[:, None] + _EDGE_PER_WEAR[:, None] * tooth_wear
         rubbing = edge[..., None] * rng.normal(1, 0.08, angle.shape)
-        tangential, radial, axial = self.depth * cutting * (shear + rubbing)
+        tangential, radial, axial = depth * cutting * (shear + rubbing)
         cos, sin = np.cos(angle), np.sin(angle)
         by_tooth = [
             -tangential * cos - radial * sin,
@@ -170,4 +192,4 @@ def _measure(
         mode = bilinear([omega**2], [1, 2 * _DAMPING * omega, omega**2], SAMPLE_RATE)
         measured[axis] = tool.sensor_gain[axis] * lfilter(*mode, forces[axis])
     measured += rng.normal(0, _SENSOR_NOISE, measured.shape)
-    return measured[:, _SETTLING:].astype(np.float32)
+    return measured[:, _SETTLING:]

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 from sdpimage import SDP_PAPER_STATES, make_milling
 
@@ -50,7 +50,37 @@ def test_the_seed_decides():
     assert not np.allclose(first, other)
 
 
-@pytest.mark.parametrize("name", ["n_tools", "n_cuts", "duration"])
+def test_a_seed_gives_the_signals_that_it_always_gave():
+    recording = make_milling(n_tools=2, n_cuts=3, random_state=0).recordings[-1]
+    assert_allclose(recording.signal[:, -1], [47.12384, 62.05585, 21.32478], rtol=1e-5)
+    assert recording.settings is None
+
+
+def test_idle_stretches_surround_the_same_cut():
+    plain, padded = (
+        make_milling(n_tools=1, n_cuts=2, idle=idle, random_state=0).recordings[1]
+        for idle in (0, 0.1)
+    )
+    assert_array_equal(padded.signal[:, 1200:-1200], plain.signal)
+    for air in (padded.signal[:, :1200], padded.signal[:, -1200:]):
+        assert 0 < air.std() < plain.signal.std() / 20
+
+
+def test_the_forces_follow_a_job_that_changes(data):
+    changing = make_milling(
+        n_tools=1, duration=0.6, changing_jobs=True, settings=True, random_state=0
+    )
+    assert_array_equal(changing.wear, data.wear[:10])
+    assert len({cut.settings["depth_mm"] for cut in changing.recordings}) == 3
+    for cut, steady in zip(changing.recordings, data.recordings, strict=False):
+        assert 100 * (1 + spectrum(cut)[1:].argmax()) == 3 * cut.settings["rpm"]
+        ratio = np.linalg.norm(cut.signal) / np.linalg.norm(steady.signal)
+        assert ratio == pytest.approx(cut.settings["depth_mm"] / 0.4, rel=0.2)
+
+
+@pytest.mark.parametrize(
+    "name", ["n_tools", "n_cuts", "duration", "idle", "changing_jobs", "settings"]
+)
 def test_bad_parameters(name):
     with pytest.raises(ValueError, match=name):
-        make_milling(**{name: 0})
+        make_milling(**{name: -1})
