@@ -1,3 +1,4 @@
+from ._base import BaseEncoder as BaseEncoder
 from ._gasf import GASFTransformer as GASFTransformer
 from ._gasf import gasf_images as gasf_images
 from ._sdp import SDPTransformer as SDPTransformer
