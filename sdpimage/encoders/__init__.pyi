@@ -1,4 +1,6 @@
 from ._base import BaseEncoder as BaseEncoder
+from ._cwt import CWTTransformer as CWTTransformer
+from ._cwt import cwt_images as cwt_images
 from ._gasf import GASFTransformer as GASFTransformer
 from ._gasf import gasf_images as gasf_images
 from ._sdp import SDPTransformer as SDPTransformer
