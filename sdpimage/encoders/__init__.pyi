@@ -5,6 +5,8 @@ from ._gasf import GASFTransformer as GASFTransformer
 from ._gasf import gasf_images as gasf_images
 from ._mtf import MTFTransformer as MTFTransformer
 from ._mtf import mtf_images as mtf_images
+from ._recurrence import RecurrenceTransformer as RecurrenceTransformer
+from ._recurrence import recurrence_images as recurrence_images
 from ._sdp import SDPTransformer as SDPTransformer
 from ._sdp import sdp_images as sdp_images
 from ._search import SDPSearch as SDPSearch
