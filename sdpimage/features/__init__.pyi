@@ -1,3 +1,4 @@
 from ._envelope import EnvelopeSpectrum as EnvelopeSpectrum
+from ._sources import Sources as Sources
 from ._statistics import SignalFeatures as SignalFeatures
 from ._view_scaler import ViewScaler as ViewScaler
