@@ -1,3 +1,4 @@
+from ._compensator import SettingsCompensator as SettingsCompensator
 from ._envelope import EnvelopeSpectrum as EnvelopeSpectrum
 from ._sources import Sources as Sources
 from ._spectrum import LogSpectrum as LogSpectrum
