@@ -1,3 +1,4 @@
+from ._group_kernel import GroupKernelClassifier as GroupKernelClassifier
 from ._group_ridge import GroupRidgeClassifier as GroupRidgeClassifier
 from ._monitor import LiveMonitor as LiveMonitor
 from ._recipes import make_classifier as make_classifier
