@@ -33,9 +33,11 @@ from .features import ViewScaler as ViewScaler
 from .models import DoubtWarning as DoubtWarning
 from .models import GroupKernelClassifier as GroupKernelClassifier
 from .models import GroupRidgeClassifier as GroupRidgeClassifier
+from .models import GroupRidgeRegressor as GroupRidgeRegressor
 from .models import LiveMonitor as LiveMonitor
 from .models import RecordingClassifier as RecordingClassifier
 from .models import RecordingRegressor as RecordingRegressor
+from .models import ViewWeighter as ViewWeighter
 from .models import WearTracker as WearTracker
 from .models import explain as explain
 from .models import make_classifier as make_classifier
