@@ -21,6 +21,10 @@ class ChannelFeatures(WindowTransformer, ABC):
     def _describe(self, windows: NDArray[Any]) -> dict[str, NDArray[Any]]:
         """Return each feature by name, shaped ``(n_windows, n_channels)``."""
 
+    @abstractmethod
+    def _check_params(self) -> None:
+        """Refuse parameters that are not valid."""
+
     def _learn(self, windows: NDArray[Any]) -> None:
         """Learn what `_describe` needs, which by default is nothing."""
 
@@ -39,6 +43,7 @@ class ChannelFeatures(WindowTransformer, ABC):
         -------
         self
         """
+        self._check_params()
         windows = self._fit_windows(X)
         self._learn(windows)
         self.features_ = tuple(self._describe(windows[:1]))

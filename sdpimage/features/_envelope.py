@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.fft import rfft
 
 from .._numeric import divide_or_zero
 from .._validation import check_count
 from ._base import MAX_BANDS, ChannelFeatures
+from ._spectrum import band_power
 
 
 class EnvelopeSpectrum(ChannelFeatures):
@@ -33,6 +33,15 @@ class EnvelopeSpectrum(ChannelFeatures):
         The features of one channel.
     window_shape_ : tuple of (n_channels, n_times)
 
+    See Also
+    --------
+    LogSpectrum : The spectrum of the signal itself.
+
+    References
+    ----------
+    .. [1] R. B. Randall and J. Antoni, "Rolling element bearing diagnostics: a
+       tutorial", Mechanical Systems and Signal Processing 25(2), 2011.
+
     Examples
     --------
     >>> import numpy as np
@@ -47,18 +56,13 @@ class EnvelopeSpectrum(ChannelFeatures):
     def __init__(self, *, n_bands: int = 96) -> None:
         self.n_bands = n_bands
 
+    def _check_params(self) -> None:
+        check_count(self.n_bands, "n_bands", high=MAX_BANDS)
+
     def _describe(self, windows: NDArray[Any]) -> dict[str, NDArray[Any]]:
-        n_bands = check_count(self.n_bands, "n_bands", high=MAX_BANDS)
-        n_times = windows.shape[-1]
-        if n_times < 2:
-            raise ValueError("An envelope needs windows longer than 1 feature(s).")
         samples = windows.astype(np.float64)
         envelope = np.abs(np.diff(samples, prepend=samples[..., :1]))
-        envelope -= envelope.mean(axis=-1, keepdims=True)
-        power = np.abs(rfft(envelope * np.hanning(n_times))) ** 2
-        edges = np.geomspace(1, power.shape[-1], n_bands, endpoint=False)
-        starts = np.unique(edges.astype(np.intp))
-        bands = np.add.reduceat(power, starts, axis=-1)
+        starts, bands = band_power(envelope, self.n_bands, "geometric")
         total = bands.sum(axis=-1, keepdims=True)
         amplitudes = np.sqrt(divide_or_zero(bands, total))
         return {f"cycles{k}": amplitudes[..., i] for i, k in enumerate(starts)}

@@ -41,6 +41,11 @@ class SignalFeatures(ChannelFeatures):
         The least amplitude of each channel, with ``log=True``.
     window_shape_ : tuple of (n_channels, n_times)
 
+    See Also
+    --------
+    LogSpectrum : A finer spectrum.
+    EnvelopeSpectrum : The rates at which bursts repeat.
+
     Examples
     --------
     >>> from sdpimage import SignalFeatures
@@ -54,9 +59,11 @@ class SignalFeatures(ChannelFeatures):
         self.n_bands = n_bands
         self.log = log
 
-    def _learn(self, windows: NDArray[Any]) -> None:
+    def _check_params(self) -> None:
         check_count(self.n_bands, "n_bands", low=0, high=MAX_BANDS)
         check_option(self.log, "log", (False, True))
+
+    def _learn(self, windows: NDArray[Any]) -> None:
         ranges = windows.max(axis=-1).astype(np.float64) - windows.min(axis=-1)
         self.floor_ = _QUIET * np.median(ranges, axis=0) + np.finfo(np.float64).tiny
 

@@ -36,6 +36,10 @@ class ViewScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     mean_, scale_, min_, max_ : ndarray of shape (n_features,)
         Features are clipped to `min_` and `max_`, less `mean_`, times `scale_`.
 
+    See Also
+    --------
+    ViewWeighter : Also weighs the view by its skill on held-out groups.
+
     Examples
     --------
     >>> from sdpimage import ViewScaler
@@ -48,6 +52,9 @@ class ViewScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def __init__(self, *, per_feature: bool = True) -> None:
         self.per_feature = per_feature
+
+    def _check_params(self) -> None:
+        check_option(self.per_feature, "per_feature", (False, True))
 
     @all_or_nothing
     def fit(self, X: Any, y: Any = None, recording: ArrayLike | None = None) -> Self:
@@ -66,7 +73,7 @@ class ViewScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         -------
         self
         """
-        check_option(self.per_feature, "per_feature", (False, True))
+        self._check_params()
         X = validate_data(self, X, dtype=[np.float64, np.float32])
         pooled = mean_by(number_rows(recording, "recording", len(X)), X)
         self.min_, self.max_ = X.min(axis=0), X.max(axis=0)
