@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
@@ -10,13 +9,16 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.utils.data import Dataset
 
+from ._checks import Images
 from ._inputs import map_images
 
 #: The most that is kept of the frozen layers' output.
 MAX_CACHE_BYTES = 400 * 10**6
 
+Batch = tuple[dict[str, Tensor], Tensor]
 
-class Outputs:
+
+class FrozenOutputs:
     """The output of `function` for any rows of the images, on the device.
 
     With `keep`, as many as the cache holds are computed once. The rest are computed
@@ -26,7 +28,7 @@ class Outputs:
     def __init__(
         self,
         function: Callable[[Tensor], Tensor],
-        images: NDArray[Any],
+        images: Images,
         device: torch.device,
         *,
         keep: bool,
@@ -54,43 +56,44 @@ class Outputs:
 
 @dataclass(frozen=True)
 class Targets:
-    """The class of each image, as an index, and its weight in the loss."""
+    """What to learn for each image, and its weight in the loss."""
 
-    labels: NDArray[np.int64]
+    #: Indices of classes, or a standardised column of numbers.
+    values: NDArray[np.int64] | NDArray[np.float32]
     weights: NDArray[np.float32]
 
     def __getitem__(self, rows: NDArray[np.intp]) -> "Targets":
-        return Targets(self.labels[rows], self.weights[rows])
+        return Targets(self.values[rows], self.weights[rows])
 
 
 @dataclass(frozen=True)
-class Examples(Dataset[Any]):
+class TrainingRows(Dataset[Batch]):
     """Some `rows` of the inputs, fetched a batch at a time so that none is copied."""
 
     #: Where the inputs join `PlaneNet`: "maps" or "features".
     entry: str
-    inputs: Outputs | Tensor
+    inputs: FrozenOutputs | Tensor
     targets: Targets
     rows: NDArray[np.intp]
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, index: NDArray[np.intp]) -> tuple[dict[str, Tensor], Tensor]:
+    def __getitem__(self, index: NDArray[np.intp]) -> Batch:
         rows = self.rows[index]
         targets = self.targets[rows]
         inputs = {
             self.entry: self.inputs[rows],
             "weight": torch.from_numpy(targets.weights),
         }
-        return inputs, torch.from_numpy(targets.labels)
+        return inputs, torch.from_numpy(targets.values)
 
 
 class Batches:
     """Batches of even size, shuffled by `rng` if there is one."""
 
     def __init__(
-        self, dataset: Any, batch_size: int, rng: np.random.Generator | None = None
+        self, dataset: TrainingRows, batch_size: int, rng: np.random.Generator | None = None
     ) -> None:
         self.dataset, self.batch_size, self.rng = dataset, batch_size, rng
 
@@ -99,7 +102,7 @@ class Batches:
         most = len(self.dataset) // min(self.batch_size, 2)
         return max(1, min(-(-len(self.dataset) // self.batch_size), most))
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[Batch]:
         count = len(self.dataset)
         order = np.arange(count) if self.rng is None else self.rng.permutation(count)
         return (self.dataset[batch] for batch in np.array_split(order, len(self)))

@@ -1,46 +1,25 @@
 """A pretrained network with a new head, as a scikit-learn classifier."""
 
-from collections.abc import Mapping, Sequence
-from numbers import Integral
-from typing import Any, ClassVar, Self
+from collections.abc import Hashable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_scalar
+from scipy.special import softmax
+from sklearn.base import ClassifierMixin
 from sklearn.utils.class_weight import compute_class_weight
-from sklearn.utils.validation import check_is_fitted
 
-from .._fitting import all_or_nothing
-from .._groups import hold_out_groups, require_groups
-from .._numeric import draw_seed
-from .._validation import (
-    check_count,
-    check_number,
-    check_one_each,
-    check_option,
-    encode_labels,
-)
-from ._backbones import (
-    Weights,
-    check_backbone,
-    export_weights,
-    import_weights,
-    load_stages,
-)
-from ._batches import Targets
-from ._devices import choose_device
-from ._fused import fused_copy
-from ._inputs import check_images, map_images
-from ._module import Head, PlaneNet
-from ._net import KeepBest, Net, Progress, copy_callbacks
-from ._training import AUTO_LR, N_FROZEN, OPTIMIZERS, Trainer
+from .._groups import hold_out_groups
+from .._validation import check_one_each, check_option, encode_labels
+from ._checks import Weights
+from ._supervised import Rows, SupervisedCNN
 
-_EARLY_STOPPING_FRACTION = 0.2
+if TYPE_CHECKING:
+    from skorch.callbacks import Callback
+    from torch import nn
 
 
-class CNNClassifier(ClassifierMixin, BaseEstimator):
+class CNNClassifier(ClassifierMixin, SupervisedCNN):
     """Classify images with a pretrained network and a new head.
 
     Each plane passes through the backbone as a grey image, at its own size, and the
@@ -48,12 +27,13 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    backbone : str, default="resnet18"
+    backbone : str or torch.nn.Module, default="resnet18"
         "resnet18", "vgg16", "densenet201", "mobilenet_v2", "efficientnet_b0",
-        "squeezenet" or "shufflenet".
+        "squeezenet" or "shufflenet"; any other name that timm knows; or a module that
+        turns a batch of images into maps or vectors, which is copied.
     weights : "imagenet", path-like or None, default="imagenet"
         The ImageNet weights, downloaded on first use; a file with the network's state
-        dict; or None for random weights.
+        dict; or None for random weights. A module keeps its own.
     train : {"head", "top", "all"}, default="head"
         What learns. "head" keeps the backbone frozen, and computes its features once
         unless `augment` is on. "top" trains the head alone, then the last stage's
@@ -82,10 +62,16 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
         a `validation_fraction` it holds out 0.2.
     n_iter_no_change : int, default=5
         Epochs without improvement before stopping early.
+    warm_start : bool, default=False
+        Let `fit` go on from the fitted network, as for a new cutting condition with a
+        few labels. It keeps the classes, of which the new images may show only some.
     device : str, default="auto"
         "cpu", "cuda", "cuda:<n>", "mps", or "auto" for the first there is of CUDA, MPS
-        and the CPU. CUDA works in mixed precision. A fitted model predicts on the CPU
-        where its device is missing.
+        and the CPU. A fitted model predicts on the CPU where its device is missing.
+    precision : {"auto", "float32", "bfloat16"}, default="auto"
+        The type of the backbone's convolutions. "auto" takes 16 bits where the device
+        has instructions for them, for the backbones that are known to keep their
+        results: ResNet18 and VGG16. Weights are always kept in float32.
     callbacks : list of skorch callbacks, default=None
         They are copied; those that ran are in ``net_.callbacks_``.
     random_state : int, RandomState or None, default=None
@@ -104,7 +90,20 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
         The images that were held out.
     image_shape_ : tuple of (n_planes, height, width)
     n_iter_ : int
-        The epochs that ran.
+        The epochs that ran in the last `fit`.
+
+    See Also
+    --------
+    CNNRegressor : The same network, for a number such as the wear.
+    CNNEmbedder : A frozen backbone's features, for any other estimator.
+    make_classifier : Recipes that put an encoder and a network together.
+
+    References
+    ----------
+    .. [1] K. He, X. Zhang, S. Ren and J. Sun, "Deep Residual Learning for Image
+           Recognition", CVPR 2016.
+    .. [2] R. R. Selvaraju et al., "Grad-CAM: Visual Explanations from Deep Networks
+           via Gradient-based Localization", ICCV 2017.
 
     Examples
     --------
@@ -118,11 +117,9 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
     1.0
     """
 
-    __metadata_request__fit: ClassVar = {"groups": True}
-
     def __init__(
         self,
-        backbone: str = "resnet18",
+        backbone: "str | nn.Module" = "resnet18",
         *,
         weights: Weights = "imagenet",
         train: str = "head",
@@ -132,151 +129,88 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
         max_epochs: int = 20,
         head_kernel_size: int = 1,
         augment: bool = False,
-        class_weight: str | Mapping[Any, float] | None = None,
+        class_weight: str | Mapping[Hashable, float] | None = None,
         validation_fraction: float | None = None,
         early_stopping: bool = False,
         n_iter_no_change: int = 5,
+        warm_start: bool = False,
         device: str = "auto",
-        callbacks: Sequence[Any] | None = None,
+        precision: str = "auto",
+        callbacks: "Sequence[Callback | tuple[str, Callback]] | None" = None,
         random_state: int | np.random.RandomState | None = None,
         verbose: int = 0,
     ) -> None:
-        self.backbone = backbone
-        self.weights = weights
-        self.train = train
-        self.optimizer = optimizer
-        self.lr = lr
-        self.batch_size = batch_size
-        self.max_epochs = max_epochs
-        self.head_kernel_size = head_kernel_size
-        self.augment = augment
-        self.class_weight = class_weight
-        self.validation_fraction = validation_fraction
-        self.early_stopping = early_stopping
-        self.n_iter_no_change = n_iter_no_change
-        self.device = device
-        self.callbacks = callbacks
-        self.random_state = random_state
-        self.verbose = verbose
-
-    @all_or_nothing
-    def fit(
-        self,
-        X: Any,
-        y: ArrayLike,
-        groups: ArrayLike | None = None,
-        sample_weight: ArrayLike | None = None,
-    ) -> Self:
-        """Train a new net.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_images, n_planes, height, width)
-            Images in [0, 1], or uint8 in 0..255.
-        y : array-like of shape (n_images,)
-            The class of each image.
-        groups : array-like of shape (n_images,), default=None
-            The tool or recording of each image. A validation split needs them.
-        sample_weight : array-like of shape (n_images,), default=None
-            The weight of each image in the loss.
-
-        Returns
-        -------
-        self
-        """
-        images = check_images(X)
-        classes, labels = encode_labels(y, len(images), "image")
-        backbone = check_backbone(self.backbone, images.shape)
-        seed = draw_seed(self.random_state)
-        trainer = self._trainer(seed)
-        rows, valid_rows = self._split(labels, groups, seed)
-        weights = self._weigh(classes, labels, rows, sample_weight)
-        rows = rows[weights[rows] > 0]
-
-        targets = Targets(labels.astype(np.int64), weights)
-        stages = load_stages(backbone, self.weights, seed)
-        self.net_ = trainer.fit(stages, images, targets, rows, valid_rows)
-        self.history_, self.n_iter_ = self.net_.history, len(self.net_.history)
-        self.validation_mask_ = np.isin(np.arange(len(images)), valid_rows)
-        self.classes_ = classes
-        self.image_shape_, self.n_features_in_ = images.shape[1:], images.shape[1]
-        return self
-
-    def _trainer(self, seed: int) -> Trainer:
-        check_option(self.train, "train", N_FROZEN)
-        check_option(self.optimizer, "optimizer", OPTIMIZERS)
-        check_option(self.head_kernel_size, "head_kernel_size", (1, 3, 5))
-        check_option(self.augment, "augment", (False, True))
-        check_option(self.early_stopping, "early_stopping", (False, True))
-        patience = check_count(self.n_iter_no_change, "n_iter_no_change")
-        check_scalar(self.verbose, "verbose", Integral)
-        callbacks = copy_callbacks(self.callbacks)
-        if self.verbose:
-            callbacks.append(Progress())
-        if self.early_stopping:
-            callbacks.append(KeepBest(patience=patience, load_best=True))
-        # From scratch, every layer is as new as a head.
-        from_scratch = self.weights is None and self.train == "all"
-        auto_lr = AUTO_LR["head" if from_scratch else self.train][self.optimizer]
-        return Trainer(
-            mode=self.train,
-            optimizer=self.optimizer,
-            lr=auto_lr if self.lr == "auto" else check_number(self.lr, "lr"),
-            batch_size=check_count(self.batch_size, "batch_size"),
-            max_epochs=check_count(self.max_epochs, "max_epochs"),
-            kernel_size=int(self.head_kernel_size),
-            augment=self.augment,
-            keeps_best=self.early_stopping,
+        super().__init__(
+            backbone=backbone,
+            weights=weights,
+            train=train,
+            optimizer=optimizer,
+            lr=lr,
+            batch_size=batch_size,
+            max_epochs=max_epochs,
+            head_kernel_size=head_kernel_size,
+            augment=augment,
+            validation_fraction=validation_fraction,
+            early_stopping=early_stopping,
+            n_iter_no_change=n_iter_no_change,
+            warm_start=warm_start,
+            device=device,
+            precision=precision,
             callbacks=callbacks,
-            device=choose_device(self.device),
-            rng=np.random.default_rng(seed),
-            verbose=self.verbose,
+            random_state=random_state,
+            verbose=verbose,
         )
+        self.class_weight = class_weight
 
-    def _split(
-        self, labels: NDArray[np.intp], groups: ArrayLike | None, seed: int
-    ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        if self.validation_fraction is not None:
-            option = "validation_fraction"
-            fraction = check_number(self.validation_fraction, option, high=1)
-        elif self.early_stopping:
-            option, fraction = "early_stopping", _EARLY_STOPPING_FRACTION
-        else:
-            if groups is not None:
-                check_one_each(groups, "groups", len(labels), "image")
-            return np.arange(len(labels)), np.arange(0)
-        codes = require_groups(groups, len(labels), "image", option=option)
-        return hold_out_groups(labels, codes, fraction=fraction, random_state=seed)
-
-    def _weigh(
-        self,
-        classes: NDArray[Any],
-        labels: NDArray[np.intp],
-        rows: NDArray[np.intp],
-        sample_weight: ArrayLike | None,
-    ) -> NDArray[np.float32]:
-        """Return each image's weight, with a mean of 1 over the rows that train."""
+    def _check_params(self) -> None:
+        super()._check_params()
         if not isinstance(self.class_weight, Mapping):
             check_option(self.class_weight, "class_weight", (None, "balanced"))
-        y = classes[labels[rows]]
-        weights = compute_class_weight(self.class_weight, classes=classes, y=y)[labels]
-        if sample_weight is not None:
-            weights *= check_one_each(
-                sample_weight, "sample_weight", len(labels), "image"
-            )
-        if not np.all(np.isfinite(weights) & (weights >= 0)):
+
+    def _encode(self, y: ArrayLike, count: int, *, is_warm: bool) -> NDArray[np.int64]:
+        if is_warm:
+            return self._find_classes(check_one_each(y, "y", count, "image"), "y")
+        self.classes_, labels = encode_labels(y, count, "image")
+        return labels.astype(np.int64)
+
+    def _find_classes(self, labels: NDArray[np.generic], name: str) -> NDArray[np.int64]:
+        places = {label: place for place, label in enumerate(self.classes_.tolist())}
+        if unknown := [label for label in labels.tolist() if label not in places]:
             raise ValueError(
-                "sample_weight and class_weight must be finite, not negative."
+                f"{name} holds {unknown[0]!r}, but the fitted network knows only the "
+                f"classes {list(places)}."
             )
-        weighed = rows[weights[rows] > 0]
-        if len(np.unique(labels[weighed])) < 2:
+        return np.array([places[label] for label in labels.tolist()], np.int64)
+
+    def _hold_out(
+        self, y: NDArray[np.number], groups: Rows, fraction: float, seed: int
+    ) -> tuple[Rows, Rows]:
+        if np.ptp(y) == 0:  # A warm start may bring one class.
+            return super()._hold_out(y, groups, fraction, seed)
+        return hold_out_groups(y, groups, fraction=fraction, random_state=seed)
+
+    def _weigh_targets(self, y: NDArray[np.number], rows: Rows) -> NDArray[np.float64]:
+        present, weights = np.unique(y[rows]), np.ones(len(self.classes_))
+        if self.class_weight != "balanced":
+            present = np.arange(len(self.classes_))
+        weights[present] = compute_class_weight(
+            self.class_weight, classes=self.classes_[present], y=self.classes_[y[rows]]
+        )
+        return weights[y]
+
+    def _first_bias(
+        self, y: NDArray[np.number], weights: NDArray[np.float32]
+    ) -> NDArray[np.float64]:
+        priors = np.bincount(y, weights, len(self.classes_)) / len(y)
+        if np.count_nonzero(priors) < 2:
             raise ValueError(
                 "sample_weight and class_weight must be above zero for at least two "
-                "classes; they leave one class or none."
+                "classes; they leave one class."
             )
-        return (weights / weights[weighed].mean()).astype(np.float32)
+        # A bias learns too slowly to find the classes' odds in a short run.
+        return np.log(priors.clip(min=1e-6))
 
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """Return each image's probabilities, in the order of `classes_`.
 
         Parameters
@@ -288,14 +222,9 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
         -------
         ndarray of shape (n_images, n_classes)
         """
-        check_is_fitted(self)
-        images = check_images(X, self.image_shape_)
-        device = choose_device(self.device, fall_back=True)
-        module = fused_copy(self.net_.module_, device)
-        logits = map_images(module, images, device, verbose=self.verbose)
-        return logits.cpu().double().softmax(dim=1).numpy()
+        return softmax(self._outputs(X), axis=1)
 
-    def predict(self, X: Any) -> NDArray[Any]:
+    def predict(self, X: ArrayLike) -> NDArray[np.generic]:
         """Return each image's most probable class.
 
         Parameters
@@ -310,35 +239,28 @@ class CNNClassifier(ClassifierMixin, BaseEstimator):
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
-    _network_attributes = ("net_", "history_")
+    def saliency(
+        self, X: ArrayLike, *, target: ArrayLike | None = None
+    ) -> NDArray[np.float32]:
+        """Return Grad-CAM maps: which pixels speak for a class against the others.
 
-    def _export_network(self) -> dict[str, Any]:
-        module, losses = self.net_.module_, ("train_loss", "valid_loss")
-        stages = torch.nn.Sequential(*module.frozen, *module.tuned)
-        return {
-            "weights": export_weights(stages),
-            "head": export_weights(module.head),
-            "losses": [
-                {k: row[k] for k in losses if k in row} for row in self.history_
-            ],
-        }
+        Parameters
+        ----------
+        X : array-like of shape (n_images, n_planes, height, width)
+            Images of the shape seen in `fit`.
+        target : class or array-like of shape (n_images,), default=None
+            The class to explain, or one for each image. None takes each image's
+            most probable class.
 
-    def _import_network(self, weights: Any, head: Any, losses: Any) -> None:
-        stages = load_stages(check_backbone(self.backbone, self.image_shape_), None, 0)
-        import_weights(stages, weights)
-        n_classes, n_features = head["weight"].shape
-        kernel_size = self.head_kernel_size
-        new_head = Head(
-            n_features // kernel_size**2, torch.ones(n_classes), kernel_size
-        )
-        import_weights(new_head, head)
-        module = PlaneNet(
-            stages, new_head, n_frozen=len(stages), learn_statistics=False
-        )
-        options = {
-            "criterion": torch.nn.CrossEntropyLoss,
-            "classes": np.arange(n_classes),
-        }
-        self.net_ = Net(module, **options).initialize()
-        self.history_ = self.net_.history
-        self.history_.extend({"epoch": i, **row} for i, row in enumerate(losses, 1))
+        Returns
+        -------
+        ndarray of shape (n_images, n_planes, height, width)
+            Not negative, and on one scale for all planes and images.
+        """
+        images = self._check_fitted_images(X)
+        labels = self.predict(X) if target is None else target
+        if np.ndim(labels) == 0:
+            labels = np.full(len(images), labels)
+        labels = check_one_each(labels, "target", len(images), "image")
+        chosen = np.eye(len(self.classes_))[self._find_classes(labels, "target")]
+        return self._saliency(images, chosen - (1 - chosen) / (len(self.classes_) - 1))

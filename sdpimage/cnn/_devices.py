@@ -1,9 +1,13 @@
 """Where a network runs, and in what precision."""
 
-from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import RLock
 
 import torch
+
+# There is one global generator, from which building a network and dropout both draw.
+_GENERATOR_LOCK = RLock()
 
 
 def choose_device(device: str, *, fall_back: bool = False) -> torch.device:
@@ -15,31 +19,53 @@ def choose_device(device: str, *, fall_back: bool = False) -> torch.device:
     }
     if device == "auto":
         return torch.device(next(kind for kind in counts if counts[kind]))
-    kind, colon, index = str(device).partition(":")
-    if kind not in counts or (colon and not index.isdecimal()):
-        raise ValueError(
-            "device must be 'auto', 'cpu', 'cuda', 'cuda:<n>' or 'mps'; "
-            f"got {device!r}."
-        )
-    if int(index or 0) < counts[kind]:
-        return torch.device(device)
+    asked = torch.device(device)
+    if (asked.index or 0) < counts[asked.type]:
+        return asked
     if fall_back:
         return torch.device("cpu")
     raise ValueError(f"device={device!r} is not on this machine; use 'auto' or 'cpu'.")
 
 
-def frozen_dtype(device: torch.device) -> torch.dtype:
-    """Return the type of frozen convolutions; float16 has the digits of CUDA's TF32."""
-    return torch.float16 if device.type == "cuda" else torch.float32
+def choose_dtype(
+    precision: str, device: torch.device, *, is_robust: bool, learns: bool = False
+) -> torch.dtype:
+    """Return the type of the convolutions; `is_robust` if 16 bits keep the results."""
+    if precision != "auto":
+        return getattr(torch, precision)
+    if is_robust and device.type == "cuda" and not learns:
+        # It has more digits than bfloat16, whose wider range only gradients need.
+        return torch.float16
+    return torch.bfloat16 if is_robust and has_bfloat16(device) else torch.float32
 
 
-def training_precision(
-    layers: torch.nn.Module, device: torch.device
-) -> AbstractContextManager[Any]:
-    """Return the context of layers that learn; bfloat16 needs no loss scaling."""
-    is_training = device.type == "cuda" and torch.is_grad_enabled()
-    if not is_training or torch.cuda.get_device_capability(device) < (8, 0):
-        return nullcontext()
-    # In bfloat16, EfficientNet's depthwise convolutions learn less and are no faster.
-    is_dense = all(getattr(layer, "groups", 1) == 1 for layer in layers.modules())
-    return torch.autocast("cuda", torch.bfloat16, enabled=is_dense)
+def has_bfloat16(device: torch.device) -> bool:
+    """Return whether the device has instructions for bfloat16; emulation is slow."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device) >= (8, 0)
+    if device.type != "cpu" or torch.backends.cpu.get_cpu_capability() != "AVX512":
+        return False
+    if hasattr(torch.cpu, "get_capabilities"):
+        return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+
+
+def computing_in(dtype: torch.dtype, device: torch.device) -> torch.autocast:
+    """Return the context in which float32 layers compute in this type."""
+    is_lower = dtype != torch.float32
+    return torch.autocast(device.type, dtype if is_lower else None, enabled=is_lower)
+
+
+@contextmanager
+def own_precision(device: torch.device) -> Iterator[None]:
+    """Keep a caller's autocast from changing results, or what is kept for later."""
+    with torch.autocast("cpu", enabled=False), computing_in(torch.float32, device):
+        yield
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed torch's global generator on the CPU, and put it back afterwards."""
+    with _GENERATOR_LOCK, torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield

@@ -1,33 +1,24 @@
 """A frozen backbone as a scikit-learn transformer."""
 
 from collections.abc import Sequence
-from functools import partial
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
-import torch
-from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
-from torch import Tensor, nn
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import TransformerMixin
+from sklearn.utils import Tags, check_array
 
 from .._fitting import all_or_nothing
 from .._numeric import draw_seed
 from .._validation import check_count, check_input_features
-from ._backbones import (
-    Weights,
-    check_backbone,
-    export_weights,
-    import_weights,
-    load_stages,
-)
-from ._devices import choose_device
-from ._fused import fused_copy
-from ._inputs import check_images, map_images, to_grey
+from ._base import Arrays, BaseCNN
+from ._checks import Weights, check_images
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
 
 
-class CNNEmbedder(TransformerMixin, BaseEstimator):
+class CNNEmbedder(TransformerMixin, BaseCNN):
     """Turn images into the pooled features of a frozen network.
 
     Each plane passes through the backbone as a grey image, and no layer past the last
@@ -35,19 +26,26 @@ class CNNEmbedder(TransformerMixin, BaseEstimator):
 
     Parameters
     ----------
-    backbone, weights, device, verbose
+    backbone, weights, device, precision, verbose
         See :class:`CNNClassifier`.
     stages : int or sequence of int, default=None
-        The stages whose output is averaged over the image, from 1 to 4. None means 4.
+        The stages whose output is averaged over the image, counted from 1. None means the
+        last. The seven named backbones have four, as most of timm's do.
     random_state : int, RandomState or None, default=None
         Seeds the weights when ``weights=None``.
 
     Attributes
     ----------
     stages_ : tuple of int
+    n_channels_ : tuple of int
+        The features that each of those stages gives for a plane.
     module_ : torch.nn.Sequential
         The stages that run, on the CPU.
     image_shape_ : tuple of (n_planes, height, width)
+
+    See Also
+    --------
+    CNNClassifier, CNNRegressor : A backbone under a head, which can learn together.
 
     Examples
     --------
@@ -59,11 +57,12 @@ class CNNEmbedder(TransformerMixin, BaseEstimator):
 
     def __init__(
         self,
-        backbone: str = "resnet18",
+        backbone: "str | nn.Module" = "resnet18",
         *,
         weights: Weights = "imagenet",
         stages: int | Sequence[int] | None = None,
         device: str = "auto",
+        precision: str = "auto",
         random_state: int | np.random.RandomState | None = None,
         verbose: int = 0,
     ) -> None:
@@ -71,11 +70,19 @@ class CNNEmbedder(TransformerMixin, BaseEstimator):
         self.weights = weights
         self.stages = stages
         self.device = device
+        self.precision = precision
         self.random_state = random_state
         self.verbose = verbose
 
+    def _check_params(self) -> None:
+        super()._check_params()
+        if self.stages is not None:
+            chosen = [check_count(s, "stages") for s in np.atleast_1d(self.stages).tolist()]
+            if not chosen or len(set(chosen)) < len(chosen):
+                raise ValueError(f"stages must be distinct, at least one; got {self.stages}.")
+
     @all_or_nothing
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Load the weights and note the shape of the images; nothing is learned.
 
         Parameters
@@ -89,25 +96,28 @@ class CNNEmbedder(TransformerMixin, BaseEstimator):
         -------
         self
         """
+        self._check_params()
         images = check_images(X)
-        backbone = check_backbone(self.backbone, images.shape)
+        size = images.shape[2:]
+        chosen = [] if self.stages is None else np.atleast_1d(self.stages).tolist()
+
+        from ._backbones import black_maps, load_stages
+        from ._devices import choose_device
+
         choose_device(self.device)
-        last = len(backbone.stage_ends)
-        chosen = np.atleast_1d(last if self.stages is None else self.stages).tolist()
-        stages = tuple(check_count(stage, "stages", high=last) for stage in chosen)
-        if not stages or len(set(stages)) < len(stages):
-            raise ValueError(
-                f"stages must be distinct, at least one; got {self.stages}."
-            )
-        seed = 0
-        if self.weights is None:
-            seed = draw_seed(self.random_state)
-        self.module_ = load_stages(backbone, self.weights, seed, n_stages=max(stages))
-        self.stages_ = stages
-        self.image_shape_, self.n_features_in_ = images.shape[1:], images.shape[1]
+        seed = draw_seed(self.random_state) if self.weights is None else 0
+        self.module_ = load_stages(
+            self.backbone, self.weights, size, seed=seed, n_stages=max(chosen, default=None)
+        )
+        widths = [maps.shape[1] for maps in black_maps(self.module_, size)]
+        self.stages_ = tuple(
+            check_count(stage, "stages", high=len(widths)) for stage in chosen or [len(widths)]
+        )
+        self.n_channels_ = tuple(widths[stage - 1] for stage in self.stages_)
+        self._note_shape(images)
         return self
 
-    def transform(self, X: Any) -> NDArray[np.float32]:
+    def transform(self, X: ArrayLike) -> NDArray[np.float32]:
         """Return the features of each image, plane by plane and then stage by stage.
 
         Parameters
@@ -119,24 +129,42 @@ class CNNEmbedder(TransformerMixin, BaseEstimator):
         -------
         ndarray of shape (n_images, n_features)
         """
-        check_is_fitted(self)
-        images = check_images(X, self.image_shape_)
-        device = choose_device(self.device, fall_back=True)
-        embed = partial(self._embed, fused_copy(self.module_, device))
-        return map_images(embed, images, device, verbose=self.verbose).cpu().numpy()
+        images = self._check_fitted_images(X)
+        return self._run(images, self.module_, self.module_, self._pool)
 
-    def _embed(self, module: nn.Sequential, images: Tensor) -> Tensor:
-        return torch.cat(self._pool(module, images), dim=1).reshape(len(images), -1)
+    def _pool(self, maps: "list[Tensor]", n_images: int) -> "Tensor":
+        import torch
 
-    def _pool(self, module: nn.Sequential, images: Tensor) -> list[Tensor]:
-        maps, pooled = to_grey(images), {}
-        for number, stage in enumerate(module, start=1):
-            maps = stage(maps)
-            if number in self.stages_:
-                pooled[number] = maps.mean(dim=(2, 3), dtype=torch.float32)
-        return [pooled[number] for number in self.stages_]
+        means = [maps[stage - 1].float().mean(dim=(2, 3)) for stage in self.stages_]
+        return torch.cat(means, dim=1).reshape(n_images, -1)
 
-    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+    def saliency(self, X: ArrayLike, gradients: ArrayLike) -> NDArray[np.float32]:
+        """Return Grad-CAM maps: which pixels raise a score made from the features.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_images, n_planes, height, width)
+            Images of the shape seen in `fit`.
+        gradients : array-like of shape (n_images, n_features)
+            The gradient of the score with respect to what `transform` gives. For a
+            linear model, each row is its coefficients.
+
+        Returns
+        -------
+        ndarray of shape (n_images, n_planes, height, width)
+            Not negative, and on one scale for all planes and images.
+        """
+        images = self._check_fitted_images(X)
+        slopes = check_array(gradients, input_name="gradients")
+        expected = len(images), self.image_shape_[0] * sum(self.n_channels_)
+        if slopes.shape != expected:
+            raise ValueError(
+                "gradients must be shaped like the features, (n_images, n_features) = "
+                f"{expected}; got {slopes.shape}."
+            )
+        return self._grad_cam(images, self.module_, self._pool, slopes, min(self.stages_))
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[np.object_]:
         """Name the features ``plane<p>_stage<s>_<channel>``.
 
         Parameters
@@ -149,25 +177,24 @@ class CNNEmbedder(TransformerMixin, BaseEstimator):
         ndarray of str
         """
         check_input_features(self, input_features)
-        black = torch.zeros(1, 1, *self.image_shape_[1:], dtype=torch.float32)
-        pooled = self._pool(self.module_, black)
         names = [
             f"plane{plane}_stage{stage}_{channel}"
             for plane in range(self.image_shape_[0])
-            for stage, features in zip(self.stages_, pooled, strict=True)
-            for channel in range(features.shape[1])
+            for stage, n_channels in zip(self.stages_, self.n_channels_, strict=True)
+            for channel in range(n_channels)
         ]
         return np.array(names, dtype=object)
 
     _network_attributes = ("module_",)
 
-    def _export_network(self) -> dict[str, Any]:
-        return {"weights": export_weights(self.module_)}
+    def _export_network(self) -> dict[str, object]:
+        return {"weights": self._export_weights(self.module_)}
 
-    def _import_network(self, weights: dict[str, Any]) -> None:
-        backbone = check_backbone(self.backbone, self.image_shape_)
-        self.module_ = load_stages(backbone, None, 0, n_stages=max(self.stages_))
-        import_weights(self.module_, weights)
+    def _import_network(self, weights: Arrays) -> None:
+        from ._backbones import restore_stages
+
+        size, n_stages = self.image_shape_[1:], max(self.stages_)
+        self.module_ = restore_stages(self._backbone_name(), weights, size, n_stages)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,136 +1,170 @@
-"""Faster copies of networks that no longer learn.
+"""Faster copies of backbones that no longer learn.
 
 A fitted model keeps the published layers, by whose names its weights are saved. What
 runs is a copy, with BatchNorm folded in and a first convolution that takes one plane.
 """
 
+from collections.abc import Hashable
+from contextlib import suppress
 from copy import deepcopy
 from itertools import pairwise
-from typing import Any, TypeVar
+from types import FunctionType
 from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
+from xxhash import xxh3_64_intdigest
 
-from ._backbones import GreyToInput
-from ._devices import frozen_dtype
+from ._backbones import stage_maps
+from ._devices import computing_in, own_precision
+from ._inputs import GreyToColour
+from ._onednn import ENDINGS, FrozenConv
+from ._resnet import ResidualBlock
+from ._uncut import Uncut
 
-Module = TypeVar("Module", bound=nn.Module)
-
-#: oneDNN's name and arguments for the activations that a convolution can end in.
-_ENDINGS: dict[type[nn.Module], tuple[str, list[float]]] = {
-    nn.Identity: ("none", []),
-    nn.ReLU: ("relu", []),
-    nn.ReLU6: ("hardtanh", [0.0, 6.0]),
-    nn.SiLU: ("swish", []),
-}
-_HAS_ONEDNN = torch.backends.mkldnn.is_available() and (
-    torch.backends.cpu.get_cpu_capability().startswith("AVX")
-)
+# Folding BatchNorm moves maps by rounding alone, far less than this share of them.
+_AGREEMENT = 1e-3
 
 # Kept outside the estimators, since packed weights can be neither pickled nor copied.
-_COPIES: WeakKeyDictionary[nn.Module, Any] = WeakKeyDictionary()
+_COPIES: WeakKeyDictionary[nn.Module, tuple[object, "FrozenStages"]] = WeakKeyDictionary()
 
 
-class FrozenConv(nn.Module):
-    """A convolution and its activation, in one pass where oneDNN can do that."""
+class FrozenStages:
+    """A copy of some stages on a device, fused if that is seen to change nothing."""
 
-    def __init__(self, conv: nn.Conv2d, activation: nn.Module) -> None:
-        super().__init__()
-        self.conv, self.activation = conv, activation
-        self.geometry = (conv.padding, conv.stride, conv.dilation, conv.groups)
-        self.packed: Tensor | None = None
+    def __init__(
+        self,
+        stages: nn.Sequential,
+        size: tuple[int, ...],
+        device: torch.device,
+        dtype: torch.dtype,
+    ) -> None:
+        with torch.no_grad(), own_precision(device):
+            plain = deepcopy(stages).cpu().eval().requires_grad_(False)
+            fused = _fuse_if_equal(plain, size)
+        self.stages = (plain if fused is None else fused).to(device)
+        is_cast = fused is not None and not isinstance(fused[0], Uncut)
+        self.autocast = torch.float32 if is_cast else dtype
+        for layer in self.stages.modules():
+            if isinstance(layer, FrozenConv):
+                layer.packed = None
+                layer.to(dtype=dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def forward(self, x: Tensor) -> Tensor:
-        """Return the activated maps."""
-        ending = _ENDINGS.get(type(self.activation))
-        if not (_HAS_ONEDNN and x.is_cpu and ending):
-            return self.activation(self.conv(x.to(self.conv.weight.dtype)))
-        # Plain convolutions lay their weights out again in every call. These two
-        # operators are the ones that torch.compile emits, which needs a C++ compiler.
-        if self.packed is None:
-            self.packed = torch.ops.mkldnn._reorder_convolution_weight(
-                self.conv.weight, *self.geometry, x.shape
-            )
-        return torch.ops.mkldnn._convolution_pointwise(
-            x, self.packed, self.conv.bias, *self.geometry, *ending, ""
-        )
+    def __call__(self, grey: Tensor) -> list[Tensor]:
+        """Return the output of each stage."""
+        with computing_in(self.autocast, grey.device):
+            return stage_maps(self.stages, grey)
 
 
-class GreyStem(nn.Module):
-    """The first convolution on one grey plane, in place of three normalised copies.
+def fused_copy(
+    owner: nn.Module,
+    stages: nn.Sequential,
+    size: tuple[int, ...],
+    device: torch.device,
+    dtype: torch.dtype,
+) -> FrozenStages:
+    """Return `FrozenStages`, kept as long as `owner` lives and no layer is edited."""
+    key = (size, device, dtype, _fingerprint(stages))
+    known = _COPIES.get(owner)
+    if known is None or known[0] != key:
+        known = _COPIES[owner] = key, FrozenStages(stages, size, device, dtype)
+    return known[1]
 
-    It is affine, so it is its response to black plus a convolution of the plane. The
-    padding makes that response differ at the border, so it is a map, not a bias.
+
+def _fingerprint(stages: nn.Sequential) -> list[Hashable]:
+    """Return what differs after any edit. torch counts none made through ``.data``."""
+    parts: list[Hashable] = []
+    for layer in stages.modules():
+        parts.append(type(layer))
+        for name, value in vars(layer).items():
+            if isinstance(value, int | float | str | tuple | FunctionType):
+                parts.append(value)
+            elif name in ("_parameters", "_buffers"):
+                parts += [_digest(t) for t in value.values() if t is not None]
+            elif value is not None and name.startswith("_forward"):
+                parts += value
+    return parts
+
+
+def _digest(tensor: Tensor) -> int:
+    return xxh3_64_intdigest(tensor.numpy(force=True).ravel("K"))
+
+
+class GreyToPair(nn.Module):
+    """Turn a grey plane into two channels: itself about mid-grey, and ones.
+
+    Each colour is a sum of these two, also in the padding. So a first convolution
+    needs two channels, which is what bfloat16's instructions take at once.
     """
 
-    def __init__(self, colours: GreyToInput, first: FrozenConv) -> None:
-        super().__init__()
-        self.colours, self.conv, self.activation = colours, first.conv, first.activation
-        self.weight = (self.conv.weight / colours.std[:, None, None]).sum(1, True)
-        self.black = torch.empty(0)
-        self.size: tuple[int, ...] = ()
-
     def forward(self, grey: Tensor) -> Tensor:
-        """Return the activated maps, channels-last."""
-        if self.size != grey.shape[2:]:
-            self.black = self.conv(self.colours(torch.zeros_like(grey[:1])))
-            self.size = grey.shape[2:]
-        plane = grey[:, 0, :, :, None].permute(0, 3, 1, 2)
-        geometry: Any = (self.conv.stride, self.conv.padding)
-        maps = torch.conv2d(plane, self.weight, None, *geometry).add_(self.black)
-        return self.activation(maps.contiguous(memory_format=torch.channels_last))
+        """Return both, stored channels-last."""
+        pair = torch.stack([grey[:, 0] - 0.5, torch.ones_like(grey[:, 0])], dim=-1)
+        return pair.permute(0, 3, 1, 2)
 
 
-def fuse(module: Module, device: torch.device) -> Module:
-    """Return a copy on the device that computes the same, and cannot learn."""
-    copy = deepcopy(module).eval().requires_grad_(False).to(device)
-    for parent in list(copy.modules()):
-        _fuse_children(parent)
-    if device.type == "cpu":
-        _take_one_plane(copy)
-    for layer in copy.modules():
-        if isinstance(layer, FrozenConv):
-            layer.to(dtype=frozen_dtype(device), memory_format=torch.channels_last)  # type: ignore[call-overload]
-    return copy
+class FrozenBlock(nn.Module):
+    """A residual block whose activations and sum are part of its convolutions."""
+
+    def __init__(self, block: ResidualBlock) -> None:
+        super().__init__()
+        self.first = FrozenConv(fuse_conv_bn_eval(block.conv1, block.bn1), nn.ReLU())
+        self.second = FrozenConv(fuse_conv_bn_eval(block.conv2, block.bn2), nn.ReLU())
+        self.downsample = block.downsample
+
+    def forward(self, x: Tensor) -> Tensor:
+        """Return the activated sum."""
+        return self.second(self.first(x), self.downsample(x))
 
 
-def fused_copy(module: Module, device: torch.device) -> Module:
-    """Return `fuse` of a fitted module, made again only if that has trained on."""
-    firsts = [p.data.as_strided((1,), (1,)) for p in module.parameters()]
-    key = (device, torch.cat(firsts).tolist())
-    known_key, copy = _COPIES.get(module, (None, None))
-    if known_key != key:
-        copy = fuse(module, device)
-        _COPIES[module] = key, copy
-    return copy
+def _fuse_if_equal(plain: nn.Sequential, size: tuple[int, ...]) -> nn.Sequential | None:
+    """Fusing takes layers to run as they are declared, which only a trial can show."""
+    generator = torch.Generator().manual_seed(0)
+    grey = torch.rand(1, 1, *size, generator=generator, dtype=torch.float32)
+    expected = stage_maps(plain, grey)
+    with suppress(Exception):  # A module may use its layers in any way at all.
+        fused = deepcopy(plain)
+        _fuse_children(fused)
+        _take_one_plane(fused[0])
+        pairs = zip(stage_maps(fused, grey), expected, strict=True)
+        if all(a.dist(b) <= _AGREEMENT * b.norm() for a, b in pairs):
+            return fused
+    return None
 
 
 def _fuse_children(parent: nn.Module) -> None:
-    """Fold into each convolution the BatchNorm that is declared right after it."""
-    children = [*parent.named_children(), ("", nn.Identity())]
-    for (name, conv), (next_name, norm) in pairwise(children):
+    """Fold into each convolution the BatchNorm and activation declared after it."""
+    for name, child in list(parent.named_children()):
+        if type(child) is ResidualBlock:
+            setattr(parent, name, FrozenBlock(child))
+            _fuse_children(child.downsample)
+        elif type(child) is not nn.Conv2d:
+            _fuse_children(child)
+    children = list(parent.named_children())
+    for place, (name, conv) in enumerate(children):
         if type(conv) is not nn.Conv2d:
             continue
+        later = iter([*children[place + 1 :], *[("", nn.Module())] * 2])
+        next_name, layer = next(later)
         activation: nn.Module = nn.Identity()
-        if isinstance(norm, nn.BatchNorm2d):
+        if isinstance(layer, nn.BatchNorm2d):
             # timm keeps the activation inside its BatchNorm.
-            conv, activation = (
-                fuse_conv_bn_eval(conv, norm),
-                getattr(norm, "act", activation),
-            )
+            activation = getattr(layer, "act", activation)
+            conv = fuse_conv_bn_eval(conv, layer)
+            setattr(parent, next_name, nn.Identity())
+            next_name, layer = next(later)
+        is_next = type(parent) is nn.Sequential and type(activation) is nn.Identity
+        if is_next and type(layer) in ENDINGS:
+            activation = layer
             setattr(parent, next_name, nn.Identity())
         setattr(parent, name, FrozenConv(conv, activation))
 
 
-def _take_one_plane(module: nn.Module) -> None:
-    places = [
-        (path, layer)
-        for path, layer in module.named_modules()
-        if isinstance(layer, GreyToInput | FrozenConv)
-    ]
-    for (colours_path, colours), (first_path, first) in pairwise(places):
-        if isinstance(colours, GreyToInput) and isinstance(first, FrozenConv):
-            module.set_submodule(colours_path, nn.Identity())
-            module.set_submodule(first_path, GreyStem(colours, first))
+def _take_one_plane(stage: nn.Module) -> None:
+    for (name, colours), (_, first) in pairwise(list(stage.named_children())):
+        if isinstance(colours, GreyToColour) and isinstance(first, FrozenConv):
+            mixture = torch.stack([1 / colours.std, (0.5 - colours.mean) / colours.std])
+            weight = torch.einsum("ochw,pc->ophw", first.conv.weight, mixture)
+            first.conv.weight = nn.Parameter(weight, requires_grad=False)
+            setattr(stage, name, GreyToPair())

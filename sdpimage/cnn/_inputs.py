@@ -1,53 +1,23 @@
-"""Checking images, and passing them through a network a few at a time."""
+"""Passing images through a network, a few at a time."""
 
 import math
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
-from sklearn.utils import check_array
-from torch import Tensor
+from torch import Tensor, nn
 from tqdm.auto import tqdm
 
 from .._memory import check_fits
-from .._validation import check_finite
+from ._checks import Images
+from ._devices import own_precision
 
 # Pixels in one pass without gradients: on a CPU, few enough to stay in the cache.
 _CHUNK_PIXELS = {"cpu": 6 * 224**2, "accelerator": 128 * 224**2}
-# Other libraries' encoders overshoot [0, 1] by rounding.
-_SLACK = 1e-3
+_IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
-def check_images(X: Any, fitted_shape: tuple[int, ...] | None = None) -> NDArray[Any]:
-    """Return `X` as ``(n_images, n_planes, height, width)``, without a copy."""
-    images = check_array(
-        X, allow_nd=True, ensure_2d=False, ensure_all_finite=False, input_name="X"
-    )
-    if images.ndim != 4 or images.size == 0:
-        raise ValueError(
-            "X must hold images, shaped (n_images, n_planes, height, width); got shape "
-            f"{images.shape}. For windows of a signal, put an encoder first, as in "
-            "make_pipeline(SDPTransformer(), CNNClassifier())."
-        )
-    if fitted_shape is not None and images.shape[1:] != fitted_shape:
-        raise ValueError(
-            f"X has images of (n_planes, height, width) = {images.shape[1:]}, but "
-            f"those in fit had {fitted_shape}."
-        )
-    if images.dtype != np.uint8:
-        low, high = images.min(), images.max()
-        if not -_SLACK <= low <= high <= 1 + _SLACK:
-            check_finite(images, "image", "plane")
-            raise ValueError(
-                "X must hold images in [0, 1], or uint8 in 0..255; got "
-                f"{images.dtype} from {low:g} to {high:g}. Rescale them."
-            )
-    return images
-
-
-def to_tensor(images: NDArray[Any]) -> Tensor:
+def to_tensor(images: Images) -> Tensor:
     """Return images as a tensor. uint8 stays so, a quarter as much to move to a GPU."""
     dtype = np.uint8 if images.dtype == np.uint8 else np.float32
     pixels = np.require(images.ravel(), dtype, ["C", "W", "E"])
@@ -60,26 +30,49 @@ def to_grey(images: Tensor) -> Tensor:
     return planes / 255 if planes.dtype == torch.uint8 else planes
 
 
+def chunks(images: Images, device: torch.device) -> list[slice]:
+    """Return the rows of each pass through a network."""
+    pixels = _CHUNK_PIXELS.get(device.type, _CHUNK_PIXELS["accelerator"])
+    size = max(1, pixels // math.prod(images.shape[1:]))
+    return [slice(start, start + size) for start in range(0, len(images), size)]
+
+
 def map_images(
     function: Callable[[Tensor], Tensor],
-    images: NDArray[Any],
+    images: Images,
     device: torch.device,
     *,
     verbose: int = 0,
 ) -> Tensor:
     """Return the result of `function` for each image, on the device."""
-    pixels = _CHUNK_PIXELS.get(device.type, _CHUNK_PIXELS["accelerator"])
-    size = max(1, pixels // math.prod(images.shape[1:]))
-    starts = range(0, len(images), size)
+    parts = chunks(images, device)
     results = torch.empty(0)
-    with torch.no_grad():
-        for start in tqdm(starts, "backbone") if verbose else starts:
-            result = function(to_tensor(images[start : start + size]).to(device))
-            if len(starts) == 1:
+    with torch.no_grad(), own_precision(device):
+        for rows in tqdm(parts, "backbone") if verbose else parts:
+            result = function(to_tensor(images[rows]).to(device))
+            if len(parts) == 1:
                 return result
-            if start == 0:
+            if rows.start == 0:
                 shape = (len(images), *result.shape[1:])
                 check_fits(shape, 4, "Features", "Pass fewer images at a time.")
                 results = result.new_empty(shape)
-            results[start : start + size] = result
+            results[rows] = result
     return results
+
+
+class GreyToColour(nn.Module):
+    """Turn ``(n, 1, height, width)`` in [0, 1] into the colours a network expects."""
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(
+        self, mean: Sequence[float] = _IMAGENET_MEAN, std: Sequence[float] = _IMAGENET_STD
+    ) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.tensor(mean, dtype=torch.float32))
+        self.register_buffer("std", torch.tensor(std, dtype=torch.float32))
+
+    def forward(self, grey: Tensor) -> Tensor:
+        """Return the normalised channels, stored channels-last."""
+        return ((grey.permute(0, 2, 3, 1) - self.mean) / self.std).permute(0, 3, 1, 2)

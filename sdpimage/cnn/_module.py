@@ -1,16 +1,19 @@
 """The torch module: a backbone over each plane, and a convolutional head over all."""
 
+from collections.abc import Mapping
 from typing import Self
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from ._devices import training_precision
+from ._devices import computing_in
 from ._inputs import to_grey
 
 
 class Head(nn.Module):
-    """A zero-padded convolution to the classes, followed by global average pooling.
+    """A zero-padded convolution to the outputs, followed by global average pooling.
 
     Both are linear, so `pool` can come first: it averages what each tap of the kernel
     would see. That leaves a vector for each image, which can be computed once.
@@ -19,22 +22,21 @@ class Head(nn.Module):
     mean: Tensor
     scale: Tensor
 
-    def __init__(self, n_channels: int, priors: Tensor, kernel_size: int) -> None:
+    def __init__(self, n_features: int, bias: Tensor, kernel_size: int) -> None:
         super().__init__()
         self.kernel_size = kernel_size
-        n_features = n_channels * kernel_size**2
-        self.weight = nn.Parameter(torch.zeros(len(priors), n_features))
-        # A bias learns too slowly to find the classes' odds in a short run.
-        self.bias = nn.Parameter(priors.clamp(min=1e-6).log().float())
+        self.weight = nn.Parameter(torch.zeros(len(bias), n_features))
+        self.bias = nn.Parameter(bias.float())
         self.register_buffer("mean", torch.zeros(n_features))
         self.register_buffer("scale", torch.ones(n_features))
 
-    def pool(self, maps: Tensor) -> Tensor:
-        """Reduce ``(n, channels, height, width)`` to ``(n, channels, taps...)``."""
+    def pool(self, maps: Tensor, n_images: int) -> Tensor:
+        """Reduce the maps of all planes to a float32 row for each image."""
+        maps = maps.float()
         if self.kernel_size == 1:
-            return maps.mean(dim=(2, 3))
+            return maps.mean(dim=(2, 3)).reshape(n_images, -1)
         rows, columns = (self._seen_by_taps(size).to(maps) for size in maps.shape[2:])
-        return torch.einsum("ih,nchw,jw->ncij", rows, maps, columns)
+        return torch.einsum("ih,nchw,jw->ncij", rows, maps, columns).reshape(n_images, -1)
 
     def _seen_by_taps(self, size: int) -> Tensor:
         offsets = torch.arange(self.kernel_size)[:, None] - self.kernel_size // 2
@@ -47,20 +49,20 @@ class Head(nn.Module):
         # The floor keeps a feature that is all but dead from being blown up.
         spread = (variance + 0.1 * variance.mean()).sqrt()
         spread = spread.clamp(min=1e-4 * float(mean.abs().mean()))
-        # Any number of features then moves the logits as fast as ResNet18's 512.
+        # Any number of features then moves the outputs as fast as ResNet18's 512.
         # An adaptive optimiser's step ignores the scale, so it acts once, not twice.
         width = (512 / features.shape[1]) ** (1 if adaptive else 0.5)
         self.mean.copy_(mean)
         self.scale.copy_(torch.where(spread > 0, width / spread, 1))
 
     def forward(self, features: Tensor) -> Tensor:
-        """Return the logits."""
+        """Return the logits, or the standardised estimate."""
         standard = (features - self.mean) * self.scale
         return nn.functional.linear(standard, self.weight, self.bias)
 
 
 class PlaneNet(nn.Module):
-    """Classify images by the features of their planes, side by side.
+    """Judge images by the features of their planes, side by side.
 
     The way is images, `frozen` stages, maps, `tuned` stages, features, `head`. Training
     may join it at the maps or the features, where those never change.
@@ -72,39 +74,36 @@ class PlaneNet(nn.Module):
         head: Head,
         *,
         n_frozen: int,
-        learn_statistics: bool,
+        learn_statistics: bool = False,
+        learning_dtype: torch.dtype = torch.float32,
     ) -> None:
         super().__init__()
-        self.learn_statistics = learn_statistics
-        self.frozen = stages[:n_frozen]
-        self.tuned = stages[n_frozen:].requires_grad_()
-        for layer in self.tuned.modules():
-            if n_frozen and isinstance(layer, nn.BatchNorm2d):
-                layer.requires_grad_(False)
+        self.learn_statistics, self.learning_dtype = learn_statistics, learning_dtype
+        self.frozen, self.tuned = stages[:n_frozen], stages[n_frozen:]
         self.head = head.float()
         super().train(False)
+
+    @property
+    def stages(self) -> nn.Sequential:
+        """The whole backbone."""
+        return nn.Sequential(*self.frozen, *self.tuned)
 
     def train(self, mode: bool = True) -> Self:
         """Set the mode, but keep BatchNorm's statistics unless they are to learn."""
         # skorch calls this in each step, and visiting every layer outlasts a head's.
         if mode != self.training:
             self.training = mode
-            self.tuned.train(mode and self.learn_statistics)
+            self.tuned.train(mode)
+            for norm in batch_norms(self.tuned):
+                norm.train(mode and self.learn_statistics)
         return self
 
-    def to_maps(self, images: Tensor) -> Tensor:
-        """Return ``(n_images, n_planes, channels, height, width)``."""
-        return self.frozen(to_grey(images)).unflatten(0, images.shape[:2])
-
     def to_features(self, maps: Tensor) -> Tensor:
-        """Return ``(n_images, n_features)``."""
-        with training_precision(self.tuned, maps.device):
+        """Reduce ``(n_images, n_planes, channels, height, width)`` to a row an image."""
+        dtype = self.learning_dtype if self.training else torch.float32
+        with computing_in(dtype, maps.device):
             planes = self.tuned(maps.flatten(0, 1).float())
-        return self.head.pool(planes.float()).reshape(len(maps), -1)
-
-    def embed(self, images: Tensor) -> Tensor:
-        """Return the features of images."""
-        return self.to_features(self.to_maps(images))
+        return self.head.pool(planes, len(maps))
 
     def forward(
         self,
@@ -112,9 +111,23 @@ class PlaneNet(nn.Module):
         maps: Tensor | None = None,
         features: Tensor | None = None,
     ) -> Tensor:
-        """Return the logits, from whichever of the three is given."""
+        """Return the outputs, from whichever of the three is given."""
         if images is not None:
-            maps = self.to_maps(images)
+            maps = self.frozen(to_grey(images)).unflatten(0, images.shape[:2])
         if maps is not None:
             features = self.to_features(maps)
         return self.head(features)
+
+
+def restore_head(arrays: Mapping[str, NDArray[np.number]], kernel_size: int) -> Head:
+    """Return a head from the arrays of its state dict."""
+    state = {name: torch.tensor(array) for name, array in arrays.items()}
+    head = Head(len(state["mean"]), state["bias"], kernel_size)
+    head.load_state_dict(state)
+    return head
+
+
+def batch_norms(module: nn.Module) -> list[nn.BatchNorm1d | nn.BatchNorm2d]:
+    """Return the layers that keep statistics of their batches."""
+    kinds = nn.BatchNorm1d, nn.BatchNorm2d
+    return [layer for layer in module.modules() if isinstance(layer, kinds)]

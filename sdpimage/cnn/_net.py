@@ -1,30 +1,33 @@
 """The skorch net and its callbacks."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from typing import Any
 
-from skorch import NeuralNetClassifier
+import numpy as np
+from skorch import NeuralNet, NeuralNetClassifier, NeuralNetRegressor
 from skorch.callbacks import Callback, EarlyStopping
 from torch import Tensor
+from torch.nn import CrossEntropyLoss, Parameter
 from tqdm.auto import tqdm
 
-from ._batches import Batches
+from ._batches import Batches, TrainingRows
+from ._module import PlaneNet
 
-# The loss starts at the logarithm of the number of classes.
+# The loss starts at the logarithm of the number of classes, or at 1 for numbers.
 _DIVERGED = 1e4
 
 
-class Net(NeuralNetClassifier):
-    """A skorch classifier that weighs samples, and that never stops silently."""
+class Net(NeuralNet):
+    """A skorch net that weighs samples, and that never stops silently."""
 
-    def get_params_for_optimizer(self, prefix: str, named_parameters: Any) -> Any:
+    def get_params_for_optimizer(self, prefix: str, named_parameters: Iterable[tuple[str, Parameter]]) -> Any:
         """Leave the frozen parameters out."""
         tuned = [(name, p) for name, p in named_parameters if p.requires_grad]
         return super().get_params_for_optimizer(prefix, tuned)
 
-    def infer(self, x: Any, **fit_params: Any) -> Tensor:
-        """Return the logits; the weights are for the loss alone."""
+    def infer(self, x: Tensor | Mapping[str, Tensor], **fit_params: object) -> Tensor:
+        """Return the outputs; the weights are for the loss alone."""
         if isinstance(x, Mapping):
             x = {name: value for name, value in x.items() if name != "weight"}
         return super().infer(x, **fit_params)
@@ -33,7 +36,7 @@ class Net(NeuralNetClassifier):
         self, y_pred: Tensor, y_true: Tensor, X: Any = None, training: bool = False
     ) -> Tensor:
         """Return the weighted mean of the samples' losses."""
-        losses = super().get_loss(y_pred, y_true, X=X, training=training)
+        losses = super().get_loss(y_pred, y_true, X=X, training=training).flatten()
         if not losses.mean() < _DIVERGED:
             raise ValueError(
                 f"Training diverged: the loss reached {losses.mean().item():g} with "
@@ -41,7 +44,7 @@ class Net(NeuralNetClassifier):
             )
         return (losses * X["weight"].to(losses.device)).mean()
 
-    def run_single_epoch(self, *args: Any, **kwargs: Any) -> None:
+    def run_single_epoch(self, *args: object, **kwargs: object) -> None:
         """Run an epoch; skorch would swallow Ctrl-C and pass on a half-trained net."""
         try:
             super().run_single_epoch(*args, **kwargs)
@@ -50,17 +53,34 @@ class Net(NeuralNetClassifier):
             raise
 
     def on_train_end(
-        self, net: Any, X: Any = None, y: Any = None, **kwargs: Any
+        self, net: NeuralNet, X: object = None, y: object = None, **kwargs: object
     ) -> None:
         """Raise the interrupt that skorch caught."""
         if getattr(self, "interrupted_", False):
             raise KeyboardInterrupt
 
 
+class ClassifierNet(Net, NeuralNetClassifier):
+    """The net of `CNNClassifier`."""
+
+
+class RegressorNet(Net, NeuralNetRegressor):
+    """The net of `CNNRegressor`."""
+
+
+def make_net(module: PlaneNet, **options: object) -> Net:
+    """Return a classifier around a module with several outputs, or else a regressor."""
+    options["criterion__reduction"] = "none"
+    if len(module.head.bias) == 1:
+        return RegressorNet(module, **options)
+    classes = np.arange(len(module.head.bias))
+    return ClassifierNet(module, criterion=CrossEntropyLoss, classes=classes, **options)
+
+
 class KeepBest(EarlyStopping):
     """Early stopping that lets go of its copy of the weights, which may be on a GPU."""
 
-    def on_train_end(self, net: Net, **kwargs: Any) -> None:
+    def on_train_end(self, net: Net, **kwargs: object) -> None:
         """Load the best epoch's weights."""
         super().on_train_end(net, **kwargs)
         self.best_model_weights_ = None
@@ -69,26 +89,26 @@ class KeepBest(EarlyStopping):
 class Progress(Callback):
     """One bar on stderr for all the batches of all the epochs."""
 
-    def on_train_begin(self, net: Net, X: Any = None, **kwargs: Any) -> None:
+    def on_train_begin(self, net: Net, X: TrainingRows, **kwargs: object) -> None:
         """Open the bar."""
         total = net.max_epochs * len(Batches(X, net.batch_size))
         self.bar_ = tqdm(desc="training", total=total)
 
-    def on_batch_end(self, net: Net, training: bool = False, **kwargs: Any) -> None:
+    def on_batch_end(self, net: Net, training: bool = False, **kwargs: object) -> None:
         """Count a training batch."""
         self.bar_.update(int(training))
 
-    def on_epoch_end(self, net: Net, **kwargs: Any) -> None:
+    def on_epoch_end(self, net: Net, **kwargs: object) -> None:
         """Show the epoch's loss."""
         self.bar_.set_postfix(loss=net.history[-1, "train_loss"], refresh=False)
 
-    def on_train_end(self, net: Net, **kwargs: Any) -> None:
+    def on_train_end(self, net: Net, **kwargs: object) -> None:
         """Close the bar, which cannot be pickled."""
         self.bar_.close()
         del self.bar_
 
 
-def copy_callbacks(callbacks: Any) -> list[Any]:
+def copy_callbacks(callbacks: object) -> list[object]:
     """Return copies of the user's callbacks, each alone or after its name."""
     items = [] if callbacks is None else callbacks
     if not isinstance(items, list | tuple) or not all(map(_is_callback, items)):
@@ -98,6 +118,7 @@ def copy_callbacks(callbacks: Any) -> list[Any]:
     return deepcopy(list(items))
 
 
-def _is_callback(item: Any) -> bool:
-    is_named = isinstance(item, list | tuple) and len(item) == 2
-    return hasattr(item[1] if is_named else item, "initialize")
+def _is_callback(item: object) -> bool:
+    if isinstance(item, list | tuple) and len(item) == 2:
+        item = item[1]
+    return hasattr(item, "initialize")

@@ -1,10 +1,12 @@
 """The loss of a network, epoch by epoch."""
 
+import math
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.pipeline import Pipeline
 
 from ._style import ACCENT, OURS, Display, literal
@@ -19,6 +21,8 @@ class LossCurveDisplay(Display):
         The loss of each epoch. `valid_loss` may be None.
     name : str, default=""
         The title.
+    loss : str, default="Cross-entropy"
+        The label of the vertical axis.
 
     Attributes
     ----------
@@ -32,17 +36,19 @@ class LossCurveDisplay(Display):
         valid_loss: Sequence[float] | None = None,
         *,
         name: str = "",
+        loss: str = "Cross-entropy",
     ) -> None:
         self.train_loss, self.valid_loss, self.name = train_loss, valid_loss, name
+        self.loss = loss
 
     @classmethod
-    def from_estimator(cls, estimator: Any, *, ax: Axes | None = None) -> Self:
-        """Show the history of a fitted :class:`CNNClassifier`.
+    def from_estimator(cls, estimator: BaseEstimator, *, ax: Axes | None = None) -> Self:
+        """Show the history of a fitted :class:`CNNClassifier` or its regressor.
 
         Parameters
         ----------
         estimator : estimator
-            The classifier, or a ``Pipeline``, :class:`RecordingClassifier` or
+            The network, or a ``Pipeline``, :class:`RecordingClassifier` or
             ``GridSearchCV`` that ends in one.
         ax : Axes, default=None
             Where to draw. None makes a new figure.
@@ -53,8 +59,12 @@ class LossCurveDisplay(Display):
         """
         cnn = _find_cnn(estimator)
         history = cnn.history_
-        valid_loss = history[:, "valid_loss"] if "valid_loss" in history[0] else None
-        return cls(history[:, "train_loss"], valid_loss, name=cnn.backbone).plot(ax)
+        valid_loss = None
+        if any("valid_loss" in row for row in history):
+            valid_loss = [row.get("valid_loss", math.nan) for row in history]
+        loss = "Cross-entropy" if is_classifier(cnn) else "Squared error, standardised"
+        name = cnn.architecture_[0]
+        return cls(history[:, "train_loss"], valid_loss, name=name, loss=loss).plot(ax)
 
     def plot(self, ax: Axes | None = None) -> Self:
         """Draw the curves.
@@ -75,13 +85,13 @@ class LossCurveDisplay(Display):
                 epochs, self.valid_loss, ".--", color=ACCENT, label="Held-out groups"
             )
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-        ax.set(xlabel="Epoch", ylabel="Cross-entropy", title=literal(self.name))
+        ax.set(xlabel="Epoch", ylabel=self.loss, title=literal(self.name))
         ax.set_ylim(bottom=0)
         ax.legend(frameon=False)
         return self
 
 
-def _find_cnn(estimator: Any) -> Any:
+def _find_cnn(estimator: BaseEstimator) -> BaseEstimator:
     if hasattr(estimator, "history_"):
         return estimator
     if isinstance(estimator, Pipeline):
@@ -90,6 +100,6 @@ def _find_cnn(estimator: Any) -> Any:
         if hasattr(estimator, attribute):
             return _find_cnn(getattr(estimator, attribute))
     raise ValueError(
-        "estimator must be, or end in, a fitted CNNClassifier; "
+        "estimator must be, or end in, a fitted CNNClassifier or CNNRegressor; "
         f"{type(estimator).__name__} has no history_."
     )

@@ -25,7 +25,7 @@ def test_features_equal_timms(name):
     normalise = torchvision.transforms.Normalize(config["mean"], config["std"])
     with torch.no_grad():
         expected = network.forward_features(normalise(grey.repeat(1, 3, 1, 1)))
-    features = CNNEmbedder(name).fit_transform(grey.numpy())
+    features = CNNEmbedder(name, precision="float32").fit_transform(grey.numpy())
     assert_allclose(features, expected.mean(dim=(2, 3)), atol=1e-3)
 
 

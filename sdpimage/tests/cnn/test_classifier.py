@@ -152,7 +152,12 @@ def test_bad_input(changes, message):
 @pytest.mark.parametrize(
     "params",
     [
-        {"backbone": "alexnet"},
+        {"backbone": "no_such_net"},
+        {"backbone": "resnet50.no_such_tag"},
+        {"backbone": "hf-hub:timm/resnet50.a1_in1k"},
+        {"backbone": 18},
+        {"precision": "half"},
+        {"warm_start": "yes"},
         {"weights": "imagenet21k"},
         {"weights": True},
         {"train": "last"},

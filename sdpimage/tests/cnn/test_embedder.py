@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from sklearn.pipeline import make_pipeline, make_union
 
 from sdpimage import CNNEmbedder, SDPTransformer, SignalFeatures
-from sdpimage.cnn._backbones import GreyToInput
+from sdpimage.cnn._inputs import GreyToColour
 
 from ..helpers import stripes
 
@@ -14,7 +14,7 @@ from ..helpers import stripes
 def test_stages_are_resnets_layers_and_nothing_past_them_is_kept():
     X, _ = stripes(3)
     network = timm.create_model("resnet18.tv_in1k", pretrained=True, features_only=True)
-    colour = GreyToInput(
+    colour = GreyToColour(
         timm.data.IMAGENET_DEFAULT_MEAN, timm.data.IMAGENET_DEFAULT_STD
     )
     with torch.no_grad():

@@ -5,7 +5,7 @@ import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
-from sdpimage.cnn import _fused
+from sdpimage.cnn import _fused, _onednn
 from sdpimage.cnn._backbones import BACKBONES, load_stages
 
 from ..helpers import stripes
@@ -14,24 +14,43 @@ from .test_classifier import quick
 CPU = torch.device("cpu")
 
 
-@pytest.mark.parametrize("has_onednn", {False, _fused._HAS_ONEDNN})
-@pytest.mark.parametrize("name", BACKBONES)
-def test_a_fused_network_computes_the_same(monkeypatch, rng, name, has_onednn):
-    monkeypatch.setattr(_fused, "_HAS_ONEDNN", has_onednn)
+@pytest.fixture(params=["present", "gone", "changed"])
+def private_operators(request, monkeypatch):
+    if request.param == "gone":
+        monkeypatch.setattr(torch.ops, "mkldnn", object())
+    elif request.param == "changed":
+        monkeypatch.setattr(_onednn.FrozenConv, "in_one_pass", lambda _, x, __: x)
+    _onednn.has_onednn.cache_clear()
+    yield
+    _onednn.has_onednn.cache_clear()
+
+
+def check_fused(name, rng):
     weights = "imagenet" if BACKBONES[name].library == "timm" else None
-    stages = load_stages(BACKBONES[name], weights, 0)
+    stages = load_stages(name, weights, (45, 62))
     grey = torch.tensor(rng.random((3, 1, 45, 62), np.float32))
     if weights is None:
         torch.optim.swa_utils.update_bn([grey], stages.eval())
-    fused = _fused.fuse(stages, CPU)
+    fused = _fused.FrozenStages(stages, (45, 62), CPU, torch.float32)
     for images in (grey, grey[:1, :, :33, :40]):
         expected = stages(images)
-        assert_allclose(fused(images), expected, atol=5e-4 * expected.abs().max())
-    kinds = [type(layer) for layer in fused.modules()]
-    assert kinds.count(_fused.GreyStem) == 1
+        assert_allclose(fused(images)[-1], expected, atol=5e-4 * expected.abs().max())
+    kinds = [type(layer) for layer in fused.stages.modules()]
+    assert kinds.count(_fused.GreyToPair) == 1
     assert name == "densenet201" or not any(
         issubclass(k, torch.nn.BatchNorm2d) for k in kinds
     )
+
+
+@pytest.mark.parametrize("name", BACKBONES)
+def test_a_fused_network_computes_the_same(rng, name):
+    check_fused(name, rng)
+
+
+@pytest.mark.usefixtures("private_operators")
+@pytest.mark.parametrize("name", ["resnet18", "mobilenet_v2"])
+def test_a_torch_without_the_private_operators_computes_the_same(rng, name):
+    check_fused(name, rng)
 
 
 @pytest.mark.parametrize("train", ["head", "top", "all"])
@@ -64,3 +83,38 @@ def test_reversed_and_strided_images():
     model = quick().fit(X, y)
     for view in (X[::-1], X[:1][::-1], X[:, ::-1], np.asfortranarray(X)):
         assert_array_equal(model.predict_proba(view), model.predict_proba(view.copy()))
+
+
+def last_conv(model):
+    return model.net_.module_.frozen[3].layer4[1].conv2
+
+
+EDITS = {
+    "all but the first": lambda model: last_conv(model).weight.data[1:].mul_(2),
+    "through NumPy": lambda model: last_conv(model).weight.numpy()[1:].fill(0.01),
+    "a buffer": lambda m: m.net_.module_.frozen[0].bn1.running_var[1:].mul_(3),
+    "an option": lambda model: setattr(model.net_.module_.frozen[0].bn1, "eps", 3.0),
+    "a layer": lambda m: setattr(m.net_.module_.frozen[0], "act1", torch.nn.Tanh()),
+    "a hook": lambda m: last_conv(m).register_forward_hook(lambda _, __, out: 2 * out),
+    "the head": lambda model: model.net_.module_.head.weight.data[1].mul_(3),
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_predictions_follow_any_edit(edit):
+    X, y = stripes(8)
+    model = quick(device="cpu", max_epochs=1).fit(X, y)
+    before = model.predict_proba(X)
+    EDITS[edit](model)
+    assert np.abs(model.predict_proba(X) - before).max() > 1e-3
+    assert_allclose(model.predict_proba(X), model.net_.predict_proba(X), atol=1e-4)
+
+
+@pytest.mark.parametrize("train", ["head", "all"])
+def test_a_callers_autocast_changes_nothing_then_or_later(train):
+    X, y = stripes(8)
+    model = quick(train=train, device="cpu", max_epochs=1)
+    expected = model.fit(X, y).predict_proba(X)
+    with torch.autocast("cpu", torch.bfloat16):
+        assert_array_equal(model.fit(X, y).predict_proba(X), expected)
+    assert_array_equal(model.predict_proba(X), expected)

@@ -1,5 +1,3 @@
-from contextlib import nullcontext
-
 import numpy as np
 import pytest
 import torch
@@ -10,8 +8,8 @@ from skorch.callbacks import Callback, EpochScoring, LRScheduler
 from sdpimage import CNNClassifier
 from sdpimage.cnn import _batches
 from sdpimage.cnn._augment import augment
-from sdpimage.cnn._backbones import BACKBONES, load_stages
-from sdpimage.cnn._devices import choose_device, training_precision
+from sdpimage.cnn._backbones import load_stages
+from sdpimage.cnn._devices import choose_device
 from sdpimage.cnn._module import Head
 
 from ..helpers import stripes
@@ -44,7 +42,7 @@ def test_exactly_the_frozen_stages_stay_bit_identical(train, n_frozen, augment):
     module = (
         quick(train=train, augment=augment, max_epochs=2).fit(*stripes(8)).net_.module_
     )
-    fresh = load_stages(BACKBONES["resnet18"], "imagenet", 0)
+    fresh = load_stages("resnet18", "imagenet", (32, 32))
     unchanged = [
         all(map(torch.equal, after.state_dict().values(), before.state_dict().values()))
         for after, before in zip([*module.frozen, *module.tuned], fresh, strict=True)
@@ -55,14 +53,14 @@ def test_exactly_the_frozen_stages_stay_bit_identical(train, n_frozen, augment):
 def test_the_head_alone_passes_each_image_through_the_backbone_once(monkeypatch):
     passed = []
 
-    def counting_stages(*args):
-        stages = load_stages(*args)
+    def counting_stages(*args, **options):
+        stages = load_stages(*args, **options)
         stages[0].register_forward_hook(lambda _, inputs, out: passed.append(len(out)))
         return stages
 
-    monkeypatch.setattr("sdpimage.cnn._classifier.load_stages", counting_stages)
+    monkeypatch.setattr("sdpimage.cnn._training.load_stages", counting_stages)
     quick(max_epochs=5).fit(*stripes(10))
-    assert sum(passed) == 10 + 2  # Two more find the sizes of the head and the cache.
+    assert sum(passed) == 10 + 4  # To size the head and the cache, and to try fusing.
 
 
 @pytest.mark.parametrize("train", ["head", "top"])
@@ -181,13 +179,13 @@ def test_weights_move_the_odds_of_identical_images(
 @pytest.mark.parametrize("shape", [(7, 7), (1, 2)])
 def test_the_head_is_a_convolution_then_an_average(rng, kernel_size, shape):
     head, maps = (
-        Head(4, torch.ones(3), kernel_size),
+        Head(4 * kernel_size**2, torch.ones(3), kernel_size),
         torch.tensor(rng.random((2, 4, *shape))).float(),
     )
     kernel = torch.tensor(rng.normal(size=(3, 4, kernel_size, kernel_size))).float()
     head.weight.data = kernel.flatten(1)
     expected = torch.conv2d(maps, kernel, padding="same").mean(dim=(2, 3))
-    assert_allclose(head(head.pool(maps).flatten(1)).detach(), expected, atol=1e-5)
+    assert_allclose(head(head.pool(maps, 2)).detach(), expected, atol=1e-5)
 
 
 def test_augmentation_flips_turns_and_zooms_within_its_bounds():
@@ -224,19 +222,3 @@ def test_auto_device(monkeypatch, cuda, mps, expected):
             CNNClassifier(device="cuda").fit(*stripes(4))
 
 
-@pytest.mark.parametrize(
-    ("backbone", "capability", "is_mixed"),
-    [
-        ("resnet18", (9, 0), True),
-        ("resnet18", (7, 5), False),
-        ("mobilenet_v2", (9, 0), False),
-    ],
-)
-def test_which_layers_would_learn_in_bfloat16(
-    monkeypatch, backbone, capability, is_mixed
-):
-    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: capability)
-    monkeypatch.setattr(torch, "autocast", lambda *_, enabled: nullcontext(enabled))
-    stages = load_stages(BACKBONES[backbone], None, 0)
-    with training_precision(stages, torch.device("cuda")) as enabled:
-        assert bool(enabled) == is_mixed

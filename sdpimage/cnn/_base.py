@@ -1,0 +1,98 @@
+"""What all networks share. Methods import torch, so that making one does not."""
+
+from collections.abc import Callable
+from numbers import Integral
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_scalar
+from sklearn.utils.validation import check_is_fitted
+
+from .._validation import check_option
+from ._checks import Images, Weights, check_device, check_images, check_weights
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+_PRECISIONS = ("auto", "float32", "bfloat16")
+
+Arrays = dict[str, NDArray[np.number]]
+#: Turns the stages' maps of all planes, and the count of images, into a row an image.
+Pool = Callable[[list["Tensor"], int], "Tensor"]
+
+
+class BaseCNN(BaseEstimator):
+    """A backbone that sees each plane of an image as a grey picture."""
+
+    backbone: "str | nn.Module"
+    weights: Weights
+    device: str
+    precision: str
+    verbose: int
+
+    def _check_params(self) -> None:
+        check_weights(self.weights)
+        check_device(self.device)
+        check_option(self.precision, "precision", _PRECISIONS)
+        check_scalar(self.verbose, "verbose", Integral)
+
+    def _backbone_name(self) -> str:
+        backbone = self.backbone
+        return backbone if isinstance(backbone, str) else type(backbone).__name__
+
+    def _note_shape(self, images: Images) -> None:
+        self.image_shape_, self.n_features_in_ = images.shape[1:], images.shape[1]
+
+    def _check_fitted_images(self, X: ArrayLike) -> Images:
+        check_is_fitted(self, "image_shape_")
+        # These two may be set after `fit`.
+        check_device(self.device)
+        check_option(self.precision, "precision", _PRECISIONS)
+        return check_images(X, self.image_shape_)
+
+    def _run(
+        self, images: Images, owner: "nn.Module", stages: "nn.Sequential", pool: Pool
+    ) -> NDArray[np.float32]:
+        """Return `pool` of the maps from a fast copy, which lives as `owner` does."""
+        from ._backbones import suits_16_bits
+        from ._devices import choose_device, choose_dtype
+        from ._fused import fused_copy
+        from ._inputs import map_images, to_grey
+
+        device = choose_device(self.device, fall_back=True)
+        is_robust = suits_16_bits(self.backbone, images.shape[2:])
+        dtype = choose_dtype(self.precision, device, is_robust=is_robust)
+        frozen = fused_copy(owner, stages, images.shape[2:], device, dtype)
+
+        def rows(batch: "Tensor") -> "Tensor":
+            return pool(frozen(to_grey(batch)), len(batch))
+
+        return map_images(rows, images, device, verbose=self.verbose).numpy(force=True)
+
+    def _grad_cam(
+        self,
+        images: Images,
+        stages: "nn.Sequential",
+        pool: Pool,
+        gradients: NDArray[np.number],
+        deepest: int | None = None,
+    ) -> NDArray[np.float32]:
+        from ._devices import choose_device
+        from ._saliency import grad_cam
+
+        device = choose_device(self.device, fall_back=True)
+        return grad_cam(images, stages, pool, gradients, device, deepest)
+
+    def _export_weights(self, stages: "nn.Sequential") -> Arrays:
+        if not isinstance(self.backbone, str):
+            raise TypeError(
+                f"A model file cannot store the backbone {self._backbone_name()}, since "
+                "a module is code. Give the backbone by its timm name, with your "
+                "weights as weights=. Or save this model with joblib.dump, whose files "
+                "run code when loaded."
+            )
+        from ._backbones import export_weights
+
+        return export_weights(stages)
