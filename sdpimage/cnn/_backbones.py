@@ -154,7 +154,9 @@ def _check_backbone(backbone: object, weights: Weights, size: tuple[int, ...]) -
                 "A module brings its own weights. Load the file into it, and leave "
                 "weights= out."
             )
-    elif not (isinstance(backbone, str) and (backbone in BACKBONES or is_timm(backbone))):
+    elif not (
+        isinstance(backbone, str) and (backbone in BACKBONES or is_timm(backbone))
+    ):
         raise ValueError(
             f"backbone must be one of {', '.join(map(repr, BACKBONES))}, a name from "
             f"timm.list_models() or a torch module; got {backbone!r}."
@@ -204,7 +206,9 @@ def _load(stages: nn.Sequential, state: Mapping[str, Tensor]) -> nn.Sequential:
     layers = (name for stage in stages for name, _ in stage.named_children())
     used = tuple(f"{name.replace('/', '.')}." for name in layers)
     colours = {k: v for k, v in _published(stages).items() if k.startswith("colours.")}
-    _import_weights(stages, colours | {k: state[k] for k in state if k.startswith(used)})
+    _import_weights(
+        stages, colours | {k: state[k] for k in state if k.startswith(used)}
+    )
     return stages
 
 

@@ -88,7 +88,7 @@ class BaseCNN(BaseEstimator):
     def _export_weights(self, stages: "nn.Sequential") -> Arrays:
         if not isinstance(self.backbone, str):
             raise TypeError(
-                f"A model file cannot store the backbone {self._backbone_name()}, since "
+                f"A model file cannot store the backbone {self._backbone_name()}: "
                 "a module is code. Give the backbone by its timm name, with your "
                 "weights as weights=. Or save this model with joblib.dump, whose files "
                 "run code when loaded."

@@ -93,7 +93,10 @@ class Batches:
     """Batches of even size, shuffled by `rng` if there is one."""
 
     def __init__(
-        self, dataset: TrainingRows, batch_size: int, rng: np.random.Generator | None = None
+        self,
+        dataset: TrainingRows,
+        batch_size: int,
+        rng: np.random.Generator | None = None,
     ) -> None:
         self.dataset, self.batch_size, self.rng = dataset, batch_size, rng
 

@@ -47,7 +47,7 @@ def check_images(X: ArrayLike, fitted_shape: tuple[int, ...] | None = None) -> I
 def check_weights(weights: Weights) -> None:
     """Refuse weights that are neither the published ones, random nor a file."""
     expected = "weights must be 'imagenet', None or a file"
-    if not isinstance(weights, Weights):
+    if not isinstance(weights, str | os.PathLike | None):
         raise TypeError(f"{expected}; got {type(weights).__name__}.")
     if weights not in ("imagenet", None) and not Path(weights).is_file():
         raise ValueError(f"{expected}; there is no file '{weights}'.")

@@ -173,7 +173,9 @@ class CNNClassifier(ClassifierMixin, SupervisedCNN):
         self.classes_, labels = encode_labels(y, count, "image")
         return labels.astype(np.int64)
 
-    def _find_classes(self, labels: NDArray[np.generic], name: str) -> NDArray[np.int64]:
+    def _find_classes(
+        self, labels: NDArray[np.generic], name: str
+    ) -> NDArray[np.int64]:
         places = {label: place for place, label in enumerate(self.classes_.tolist())}
         if unknown := [label for label in labels.tolist() if label not in places]:
             raise ValueError(

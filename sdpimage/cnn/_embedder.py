@@ -29,8 +29,8 @@ class CNNEmbedder(TransformerMixin, BaseCNN):
     backbone, weights, device, precision, verbose
         See :class:`CNNClassifier`.
     stages : int or sequence of int, default=None
-        The stages whose output is averaged over the image, counted from 1. None means the
-        last. The seven named backbones have four, as most of timm's do.
+        The stages whose output is averaged over the image, counted from 1. None means
+        the last. The seven named backbones have four, as most of timm's do.
     random_state : int, RandomState or None, default=None
         Seeds the weights when ``weights=None``.
 
@@ -77,9 +77,13 @@ class CNNEmbedder(TransformerMixin, BaseCNN):
     def _check_params(self) -> None:
         super()._check_params()
         if self.stages is not None:
-            chosen = [check_count(s, "stages") for s in np.atleast_1d(self.stages).tolist()]
+            chosen = [
+                check_count(s, "stages") for s in np.atleast_1d(self.stages).tolist()
+            ]
             if not chosen or len(set(chosen)) < len(chosen):
-                raise ValueError(f"stages must be distinct, at least one; got {self.stages}.")
+                raise ValueError(
+                    f"stages must be distinct, at least one; got {self.stages}."
+                )
 
     @all_or_nothing
     def fit(self, X: ArrayLike, y: object = None) -> Self:
@@ -107,11 +111,16 @@ class CNNEmbedder(TransformerMixin, BaseCNN):
         choose_device(self.device)
         seed = draw_seed(self.random_state) if self.weights is None else 0
         self.module_ = load_stages(
-            self.backbone, self.weights, size, seed=seed, n_stages=max(chosen, default=None)
+            self.backbone,
+            self.weights,
+            size,
+            seed=seed,
+            n_stages=max(chosen, default=None),
         )
         widths = [maps.shape[1] for maps in black_maps(self.module_, size)]
         self.stages_ = tuple(
-            check_count(stage, "stages", high=len(widths)) for stage in chosen or [len(widths)]
+            check_count(stage, "stages", high=len(widths))
+            for stage in chosen or [len(widths)]
         )
         self.n_channels_ = tuple(widths[stage - 1] for stage in self.stages_)
         self._note_shape(images)
@@ -162,9 +171,13 @@ class CNNEmbedder(TransformerMixin, BaseCNN):
                 "gradients must be shaped like the features, (n_images, n_features) = "
                 f"{expected}; got {slopes.shape}."
             )
-        return self._grad_cam(images, self.module_, self._pool, slopes, min(self.stages_))
+        return self._grad_cam(
+            images, self.module_, self._pool, slopes, min(self.stages_)
+        )
 
-    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[np.object_]:
+    def get_feature_names_out(
+        self, input_features: ArrayLike | None = None
+    ) -> NDArray[np.object_]:
         """Name the features ``plane<p>_stage<s>_<channel>``.
 
         Parameters

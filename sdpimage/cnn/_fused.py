@@ -27,7 +27,9 @@ from ._uncut import Uncut
 _AGREEMENT = 1e-3
 
 # Kept outside the estimators, since packed weights can be neither pickled nor copied.
-_COPIES: WeakKeyDictionary[nn.Module, tuple[object, "FrozenStages"]] = WeakKeyDictionary()
+_COPIES: WeakKeyDictionary[nn.Module, tuple[object, "FrozenStages"]] = (
+    WeakKeyDictionary()
+)
 
 
 class FrozenStages:

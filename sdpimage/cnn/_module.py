@@ -36,7 +36,9 @@ class Head(nn.Module):
         if self.kernel_size == 1:
             return maps.mean(dim=(2, 3)).reshape(n_images, -1)
         rows, columns = (self._seen_by_taps(size).to(maps) for size in maps.shape[2:])
-        return torch.einsum("ih,nchw,jw->ncij", rows, maps, columns).reshape(n_images, -1)
+        return torch.einsum("ih,nchw,jw->ncij", rows, maps, columns).reshape(
+            n_images, -1
+        )
 
     def _seen_by_taps(self, size: int) -> Tensor:
         offsets = torch.arange(self.kernel_size)[:, None] - self.kernel_size // 2
@@ -99,7 +101,7 @@ class PlaneNet(nn.Module):
         return self
 
     def to_features(self, maps: Tensor) -> Tensor:
-        """Reduce ``(n_images, n_planes, channels, height, width)`` to a row an image."""
+        """Reduce ``(n_images, n_planes, channels, height, width)`` to one row each."""
         dtype = self.learning_dtype if self.training else torch.float32
         with computing_in(dtype, maps.device):
             planes = self.tuned(maps.flatten(0, 1).float())

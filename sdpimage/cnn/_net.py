@@ -21,7 +21,9 @@ _DIVERGED = 1e4
 class Net(NeuralNet):
     """A skorch net that weighs samples, and that never stops silently."""
 
-    def get_params_for_optimizer(self, prefix: str, named_parameters: Iterable[tuple[str, Parameter]]) -> Any:
+    def get_params_for_optimizer(
+        self, prefix: str, named_parameters: Iterable[tuple[str, Parameter]]
+    ) -> Any:
         """Leave the frozen parameters out."""
         tuned = [(name, p) for name, p in named_parameters if p.requires_grad]
         return super().get_params_for_optimizer(prefix, tuned)

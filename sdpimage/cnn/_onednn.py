@@ -48,11 +48,18 @@ class FrozenConv(nn.Module):
         conv, ops = self.conv, torch.ops.mkldnn
         geometry = conv.padding, conv.stride, conv.dilation, conv.groups
         if self.packed is None:
-            self.packed = ops._reorder_convolution_weight(conv.weight, *geometry, x.shape)
-        layer, ending = (self.packed, conv.bias, *geometry), ENDINGS[type(self.activation)]
+            self.packed = ops._reorder_convolution_weight(
+                conv.weight, *geometry, x.shape
+            )
+        layer, ending = (
+            (self.packed, conv.bias, *geometry),
+            ENDINGS[type(self.activation)],
+        )
         if shortcut is None:
             return ops._convolution_pointwise(x, *layer, *ending, "")
-        return ops._convolution_pointwise.binary(x, shortcut, *layer, "add", 1, *ending, "")
+        return ops._convolution_pointwise.binary(
+            x, shortcut, *layer, "add", 1, *ending, ""
+        )
 
 
 @cache

@@ -49,13 +49,16 @@ class CNNRegressor(RegressorMixin, SupervisedCNN):
     >>> from sdpimage import CNNRegressor, sdp_images
     >>> y = np.linspace(0, 1, 60)
     >>> noise = np.random.default_rng(0).normal(size=(60, 512))
-    >>> images = sdp_images(np.sin(np.arange(512) / 9) + y[:, None] * noise, image_size=64)
+    >>> windows = np.sin(np.arange(512) / 9) + y[:, None] * noise
+    >>> images = sdp_images(windows, image_size=64)
     >>> model = CNNRegressor(random_state=0).fit(images[::2], y[::2])
     >>> model.score(images[1::2], y[1::2]) > 0.8
     True
     """
 
-    def _encode(self, y: ArrayLike, count: int, *, is_warm: bool) -> NDArray[np.float32]:
+    def _encode(
+        self, y: ArrayLike, count: int, *, is_warm: bool
+    ) -> NDArray[np.float32]:
         if y is None:
             raise ValueError("fit requires y to be passed, but the target y is None.")
         y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
@@ -84,7 +87,9 @@ class CNNRegressor(RegressorMixin, SupervisedCNN):
         """
         return self._outputs(X)[:, 0] * self.target_scale_ + self.target_mean_
 
-    def saliency(self, X: ArrayLike, *, target: str | None = None) -> NDArray[np.float32]:
+    def saliency(
+        self, X: ArrayLike, *, target: str | None = None
+    ) -> NDArray[np.float32]:
         """Return Grad-CAM maps: which pixels raise the estimate, or lower it.
 
         Parameters

@@ -41,7 +41,9 @@ def grad_cam(
             inner.clear()
             batch = to_tensor(images[rows]).to(device)
             maps = stage_maps(stages, to_grey(batch).clone().requires_grad_())
-            slopes = torch.tensor(gradients[rows].copy(), dtype=torch.float32).to(device)
+            slopes = torch.tensor(gradients[rows].copy(), dtype=torch.float32).to(
+                device
+            )
             score = (pool(maps, len(batch)) * slopes).sum()
             # A module that pools by itself has maps only inside.
             is_pooled = len(maps) == 1 and maps[0].shape[3] == 1 and inner
@@ -53,7 +55,9 @@ def grad_cam(
 
 def _heat(score: Tensor, layers: list[Tensor]) -> Tensor:
     gradients = torch.autograd.grad(score, layers, allow_unused=True)
-    used = [(maps, g) for maps, g in zip(layers, gradients, strict=True) if g is not None]
+    used = [
+        (maps, g) for maps, g in zip(layers, gradients, strict=True) if g is not None
+    ]
     maps, gradient = max(
         reversed(used), key=lambda pair: min(pair[0][0, 0].numel(), _LEAST_CELLS)
     )

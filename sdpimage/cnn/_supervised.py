@@ -130,7 +130,9 @@ class SupervisedCNN(BaseCNN, ABC):
         rows, valid_rows = self._split(values, groups, seed)
         weights = self._weigh(values, rows, sample_weight)
         rows = rows[weights[rows] > 0]
-        start = self._module if is_warm else self._first_bias(values[rows], weights[rows])
+        start = (
+            self._module if is_warm else self._first_bias(values[rows], weights[rows])
+        )
 
         from ._batches import Targets
         from ._training import Trainer
@@ -196,7 +198,9 @@ class SupervisedCNN(BaseCNN, ABC):
                 "The weights in sample_weight and class_weight must be finite, not "
                 "negative and not all zero."
             )
-        return (weights / weights[rows].mean(where=weights[rows] > 0)).astype(np.float32)
+        return (weights / weights[rows].mean(where=weights[rows] > 0)).astype(
+            np.float32
+        )
 
     def embed(self, X: ArrayLike) -> NDArray[np.float32]:
         """Return the learned features that the head sees, plane by plane.
@@ -224,7 +228,9 @@ class SupervisedCNN(BaseCNN, ABC):
 
         return self._run(images, module, module.stages, outputs).astype(np.float64)
 
-    def _saliency(self, images: Images, gradients: NDArray[np.float64]) -> NDArray[np.float32]:
+    def _saliency(
+        self, images: Images, gradients: NDArray[np.float64]
+    ) -> NDArray[np.float32]:
         """Return Grad-CAM maps of a score with these gradients at the outputs."""
         head = self._module.head
         slopes = (head.weight * head.scale).numpy(force=True)
@@ -237,7 +243,7 @@ class SupervisedCNN(BaseCNN, ABC):
 
     @cached_property
     def net_(self) -> "NeuralNet":
-        """The trained skorch net. A loaded model makes it late, as that takes seconds."""
+        """The trained skorch net, which a loaded model makes only when asked."""
         check_is_fitted(self)
         from ._net import make_net
 

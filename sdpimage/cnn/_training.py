@@ -51,7 +51,9 @@ _N_FOR_STATISTICS = 512
 class Trainer:
     """Train a `PlaneNet` on images, as an estimator's checked parameters say."""
 
-    def __init__(self, settings: "SupervisedCNN", size: tuple[int, ...], seed: int) -> None:
+    def __init__(
+        self, settings: "SupervisedCNN", size: tuple[int, ...], seed: int
+    ) -> None:
         self.settings, self.size, self.seed = settings, size, seed
         self.rng = np.random.default_rng(seed)
         self.device = choose_device(settings.device)
@@ -96,7 +98,9 @@ class Trainer:
         if isinstance(start, PlaneNet):
             stages, head = deepcopy((start.stages.eval(), start.head))
         else:
-            stages = load_stages(settings.backbone, settings.weights, self.size, seed=self.seed)
+            stages = load_stages(
+                settings.backbone, settings.weights, self.size, seed=self.seed
+            )
             kernel_size = int(settings.head_kernel_size)
             n_channels = n_planes * black_maps(stages, self.size)[-1].shape[1]
             head = Head(n_channels * kernel_size**2, torch.tensor(start), kernel_size)
@@ -120,7 +124,9 @@ class Trainer:
             stages.requires_grad_(mode == "all")
             return 0 if mode == "all" else len(stages)
         black = torch.zeros(1, 1, *self.size, dtype=torch.float32)
-        top = last.top_parameters(black) if isinstance(last, Uncut) else last.parameters()
+        top = (
+            last.top_parameters(black) if isinstance(last, Uncut) else last.parameters()
+        )
         stages.requires_grad_(False)
         for parameter in top:
             parameter.requires_grad_()
@@ -218,7 +224,9 @@ class Trainer:
         if isinstance(lr, str):
             # From scratch, every layer is as new as a head.
             from_scratch = settings.weights is None and settings.train == "all"
-            lr = _AUTO_LR["head" if from_scratch else settings.train][settings.optimizer]
+            lr = _AUTO_LR["head" if from_scratch else settings.train][
+                settings.optimizer
+            ]
         head_lr = lr * (_NEW_HEAD_SPEED if settings.train == "all" else 1)
         net = self._make_net(
             module,

@@ -130,7 +130,9 @@ def load_timm(
         network = build(state)
         classifier = (config and config.classifier) or ()
         found = [key for key in state if not key.startswith(classifier)]
-        check_names(found, [k for k in network.state_dict() if not k.startswith(classifier)])
+        check_names(
+            found, [k for k in network.state_dict() if not k.startswith(classifier)]
+        )
     return TimmModel(network, n_stages)
 
 

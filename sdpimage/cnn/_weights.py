@@ -20,7 +20,9 @@ def find_on_hub(repository: str) -> Path:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     cached = try_to_load_from_cache(repository, _FILE)
-    return Path(cached if isinstance(cached, str) else hf_hub_download(repository, _FILE))
+    return Path(
+        cached if isinstance(cached, str) else hf_hub_download(repository, _FILE)
+    )
 
 
 def explaining_hub(repository: str) -> AbstractContextManager[None]:

@@ -42,7 +42,9 @@ class LossCurveDisplay(Display):
         self.loss = loss
 
     @classmethod
-    def from_estimator(cls, estimator: BaseEstimator, *, ax: Axes | None = None) -> Self:
+    def from_estimator(
+        cls, estimator: BaseEstimator, *, ax: Axes | None = None
+    ) -> Self:
         """Show the history of a fitted :class:`CNNClassifier` or its regressor.
 
         Parameters

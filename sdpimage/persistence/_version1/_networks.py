@@ -37,7 +37,9 @@ _LAYERS = {
     ],
     "mobilenet_v2": _MOBILE,
     "efficientnet_b0": _MOBILE,
-    "squeezenet": [_numbered("features", *ends) for ends in pairwise([0, 5, 8, 11, 13])],
+    "squeezenet": [
+        _numbered("features", *ends) for ends in pairwise([0, 5, 8, 11, 13])
+    ],
     "shufflenet": [["conv1", "maxpool"], ["stage2"], ["stage3"], ["stage4", "conv5"]],
 }
 _N_CHANNELS = {

@@ -220,5 +220,3 @@ def test_auto_device(monkeypatch, cuda, mps, expected):
     if not cuda:
         with pytest.raises(ValueError, match="device='cuda' is not on this machine"):
             CNNClassifier(device="cuda").fit(*stripes(4))
-
-
