@@ -16,6 +16,7 @@ from .._validation import check_number
 from ._sources import Sources
 
 Floats = NDArray[np.float64]
+Settings = pd.DataFrame | dict[str, ArrayLike] | None
 
 _N_FOLDS = 20
 # An effect counts for little until it is this share of the variance it should explain.
@@ -64,8 +65,8 @@ class SettingsCompensator(OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
     >>> from sdpimage import SettingsCompensator
     >>> wear, depth = np.tile([0.0, 1.0], 6), np.repeat([1.0, 2.0, 3.0], 4)
     >>> force, settings = (wear + depth)[:, np.newaxis], {"depth": depth}
-    >>> compensated = SettingsCompensator().fit_transform(force, wear, settings=settings)
-    >>> compensated.ravel().round()
+    >>> step = SettingsCompensator()
+    >>> step.fit_transform(force, wear, settings=settings).ravel().round()
     array([2., 3., 2., 3., 2., 3., 2., 3., 2., 3., 2., 3.])
     """
 
@@ -87,7 +88,7 @@ class SettingsCompensator(OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
         y: ArrayLike,
         groups: ArrayLike | None = None,
         recording: ArrayLike | None = None,
-        settings: pd.DataFrame | dict[str, ArrayLike] | None = None,
+        settings: Settings = None,
     ) -> Self:
         """Learn what the settings do to each feature.
 
@@ -121,7 +122,7 @@ class SettingsCompensator(OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
                 self.categories_[name] = sorted(set(map(str, column)))
 
         terms = self._terms(table, len(features))[sources.first]
-        self.mean_ = terms.sum(axis=0) / len(terms)
+        self.mean_ = terms.mean(axis=0)
         self.strength_ = np.zeros(features.shape[1])
         self.coef_ = np.zeros((terms.shape[1], features.shape[1]))
         if np.ptp(terms, axis=0).any():
@@ -138,18 +139,20 @@ class SettingsCompensator(OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
         design = np.column_stack([terms * scale, target]).astype(np.float64)
         n_terms = terms.shape[1]
 
-        unexplained, explained = np.zeros((2, *X.shape))
+        agreement, size = np.zeros((2, X.shape[1]))
         for held_out in sources.folds(_N_FOLDS):
             rows, known = design[held_out], design[~held_out]
             centre, mean = known.mean(axis=0), X[~held_out].mean(axis=0)
             rows, known, seen = rows - centre, known - centre, X[~held_out] - mean
-            without = rows[:, n_terms:] @ self._solver(known[:, n_terms:], 0) @ seen
-            unexplained[held_out] = X[held_out] - mean - without
-            explained[held_out] = rows @ self._solver(known, n_terms) @ seen - without
+            without = rows[:, n_terms:] @ (self._solver(known[:, n_terms:], 0) @ seen)
+            left = X[held_out] - mean - without
+            predicted = rows @ (self._solver(known, n_terms) @ seen) - without
+            agreement += (predicted * left).sum(axis=0)
+            size += (predicted**2 + _NEGLIGIBLE * left**2).sum(axis=0)
         # The slope of what was left to explain on what the settings predicted.
-        size = (explained**2 + _NEGLIGIBLE * unexplained**2).sum(axis=0)
-        slope = divide_or_zero((explained * unexplained).sum(axis=0), size)
-        self.strength_ = slope.clip(0, 1)
+        slope = divide_or_zero(agreement, size)
+        # Below a half, the correction raised the held-out error instead of lowering it.
+        self.strength_ = np.where(slope > 0.5, slope.clip(max=1), 0)
 
         solver = self._solver(design - design.mean(axis=0), n_terms)[:n_terms]
         effects = solver @ (X - X.mean(axis=0))
@@ -179,8 +182,25 @@ class SettingsCompensator(OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
             terms.append(np.where(matches.any(axis=1, keepdims=True), matches, np.nan))
         return np.column_stack(terms)
 
+    def encode(self, settings: Settings, n_rows: int) -> Floats:
+        """Return the settings as numbers, less their averages in `fit`.
+
+        Parameters
+        ----------
+        settings : DataFrame, dict of columns or None
+            At least the columns seen in `fit`.
+        n_rows : int
+            The length that each column must have.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_terms)
+        """
+        check_is_fitted(self)
+        return np.nan_to_num(self._terms(pd.DataFrame(settings), n_rows) - self.mean_)
+
     def transform(
-        self, X: ArrayLike, settings: pd.DataFrame | dict[str, ArrayLike] | None = None
+        self, X: ArrayLike, settings: Settings = None
     ) -> NDArray[np.floating]:
         """Return the features as they would be at the average settings of `fit`.
 
@@ -199,8 +219,7 @@ class SettingsCompensator(OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
         features = validate_data(self, X, dtype=[np.float64, np.float32], reset=False)
         if not self.mean_.size:
             return features
-        terms = self._terms(pd.DataFrame(settings), len(features))
-        effects = np.nan_to_num(terms - self.mean_) @ self.coef_
+        effects = self.encode(settings, len(features)) @ self.coef_
         return features - effects.astype(features.dtype, copy=False)
 
     def fit_transform(
@@ -209,7 +228,7 @@ class SettingsCompensator(OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
         y: ArrayLike,
         groups: ArrayLike | None = None,
         recording: ArrayLike | None = None,
-        settings: pd.DataFrame | dict[str, ArrayLike] | None = None,
+        settings: Settings = None,
     ) -> NDArray[np.floating]:
         """Fit, and compensate the same rows.
 

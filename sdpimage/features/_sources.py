@@ -20,7 +20,10 @@ class Sources(NamedTuple):
 
     @classmethod
     def of(
-        cls, y: NDArray[np.generic], groups: ArrayLike | None, recording: ArrayLike | None
+        cls,
+        y: NDArray[np.generic],
+        groups: ArrayLike | None,
+        recording: ArrayLike | None,
     ) -> Self:
         """Read the metadata of `fit`. By default a row is a recording, and a group."""
         source = number_rows(recording, "recording", len(y))

@@ -19,7 +19,10 @@ def balance(labels: NDArray[np.intp]) -> Floats:
 
 
 def fit_sharpness(
-    scores: Floats, recording: NDArray[np.intp], labels: NDArray[np.intp], default: float
+    scores: Floats,
+    recording: NDArray[np.intp],
+    labels: NDArray[np.intp],
+    default: float,
 ) -> float:
     """Return the factor on the scores under which recordings are most probable.
 

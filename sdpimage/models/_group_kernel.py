@@ -14,7 +14,8 @@ from ..features import Sources
 from ._calibration import fit_sharpness
 from ._kernel_ridge import KernelRidge, kernel
 
-_USUAL_SHARPNESS = 4.0
+# What few groups show is noisy, so a usual value counts as two more of them.
+_USUAL_SHARPNESS, _USUAL_GROUPS = 5.0, 2
 _MAX_LANDMARKS = 8192
 
 
@@ -50,7 +51,8 @@ class GroupKernelClassifier(ClassifierMixin, BaseEstimator):
     dual_coef_ : ndarray of shape (n_landmarks, n_classes)
     sharpness_ : float
         The factor on the scores before the softmax. It is chosen so that the mean of a
-        held-out recording's window probabilities has the least log loss.
+        held-out recording's window probabilities has the least log loss, and is drawn
+        towards 5 where groups are few.
 
     See Also
     --------
@@ -127,9 +129,11 @@ class GroupKernelClassifier(ClassifierMixin, BaseEstimator):
             n_landmarks=self.n_landmarks,
         )
         self.landmarks_, self.dual_coef_ = ridge.landmarks, ridge.solve()
-        self.sharpness_ = fit_sharpness(
+        learned = fit_sharpness(
             ridge.held_out_scores(), sources.recording, ridge.labels, _USUAL_SHARPNESS
         )
+        trust = sources.group.max() / (sources.group.max() + _USUAL_GROUPS)
+        self.sharpness_ = float(learned**trust * _USUAL_SHARPNESS ** (1 - trust))
         return self
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:

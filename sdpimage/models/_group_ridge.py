@@ -194,7 +194,7 @@ class GroupRidgeRegressor(RegressorMixin, _BaseGroupRidge):
 
     Parameters
     ----------
-    alpha : float, default=0.03
+    alpha : float, default=0.1
         The penalty, as a share of the weighted features' total variance.
     between_groups : float, default=0.1
         The weight, up to 1, of errors in a group's mean against errors within a group.
@@ -219,10 +219,10 @@ class GroupRidgeRegressor(RegressorMixin, _BaseGroupRidge):
     >>> force, wear = [[10], [20], [12], [22]], [0.1, 0.4, 0.1, 0.4]
     >>> model = GroupRidgeRegressor().fit(force, wear, groups=[1, 1, 2, 2])
     >>> model.predict([[11], [27]]).round(1)
-    array([0.1, 0.7])
+    array([0.1, 0.6])
     """
 
-    def __init__(self, *, alpha: float = 0.03, between_groups: float = 0.1) -> None:
+    def __init__(self, *, alpha: float = 0.1, between_groups: float = 0.1) -> None:
         self.alpha = alpha
         self.between_groups = between_groups
 

@@ -1,4 +1,4 @@
-"""Features of images, for the default classifier."""
+"""The image features that the default recipe and the tracker share."""
 
 from typing import Any
 

@@ -3,15 +3,24 @@
 from collections.abc import Callable
 from typing import Any
 
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import FeatureUnion, Pipeline
 
 from .._validation import check_option
 from ..cnn import CNNClassifier
 from ..encoders import GASFTransformer, SDPSearch
-from ..features import EnvelopeSpectrum, SignalFeatures, ViewScaler
-from ._group_ridge import GroupRidgeClassifier
-from ._image_features import image_features
+from ..features import (
+    EnvelopeSpectrum,
+    LogSpectrum,
+    SettingsCompensator,
+    SignalFeatures,
+)
+from ._group_kernel import GroupKernelClassifier
+from ._image_features import ImagePipeline, image_features
 from ._recording_classifier import RecordingClassifier
+from ._view_weighter import ViewWeighter
+
+Steps = list[tuple[str, BaseEstimator]]
 
 
 def _two_steps(encoder: Any, cnn: CNNClassifier, **windows: int) -> RecordingClassifier:
@@ -40,22 +49,25 @@ def _gasf_paper(random_state: Any) -> RecordingClassifier:
     return _two_steps(GASFTransformer(reduce="field"), cnn, window=8192)
 
 
+def _view(steps: Steps, *, per_feature: bool = True) -> Steps:
+    scaler = ViewWeighter(per_feature=per_feature)
+    return [*steps, ("compensator", SettingsCompensator()), ("scaler", scaler)]
+
+
 def _default(random_state: Any) -> RecordingClassifier:
     images = image_features().set_params(cnn__random_state=random_state)
-    views = {
-        "images": [*images.steps, ("scaler", ViewScaler())],
-        "statistics": [
-            ("features", SignalFeatures(log=True)),
-            ("scaler", ViewScaler()),
-        ],
-        "envelope": [
-            ("features", EnvelopeSpectrum()),
-            ("scaler", ViewScaler(per_feature=False)),
-        ],
-    }
-    union = FeatureUnion([(name, Pipeline(steps)) for name, steps in views.items()])
-    steps = [("views", union), ("head", GroupRidgeClassifier())]
-    return RecordingClassifier(Pipeline(steps), window=512, max_windows=64)
+    shape = LogSpectrum(spacing="geometric", relative=True)
+    # The envelope's bands share one unit, and the strong ones should count more.
+    envelope = _view([("features", EnvelopeSpectrum())], per_feature=False)
+    views = [
+        ("images", ImagePipeline(_view(images.steps))),
+        ("statistics", Pipeline(_view([("features", SignalFeatures(log=True))]))),
+        ("envelope", Pipeline(envelope)),
+        ("spectrum", Pipeline(_view([("features", LogSpectrum())]))),
+        ("shape", Pipeline(_view([("features", shape)]))),
+    ]
+    steps = [("views", FeatureUnion(views)), ("head", GroupKernelClassifier())]
+    return RecordingClassifier(Pipeline(steps), window=512, max_windows=16)
 
 
 _RECIPES: dict[str, Callable[[Any], RecordingClassifier]] = {
@@ -75,9 +87,11 @@ def make_classifier(
     recipe : {"default", "sdp-resnet18", "gasf-efficientnet"}, default="default"
         "default" is what measures best on unseen tools, and may improve between
         releases: small SDP images through a frozen ResNet18, beside classical
-        statistics and the envelope spectrum, under a ridge head. The others are the two
-        papers' methods, as a ``Pipeline`` of the steps ``encoder`` and ``cnn``. The SDP
-        search runs inside `fit`.
+        statistics and three spectra, under a kernel ridge head. It compensates for the
+        recordings' cutting settings, and weighs each view by how well it does on
+        held-out training groups. The others are the two papers' methods, as a
+        ``Pipeline`` of the steps ``encoder`` and ``cnn``. The SDP search runs inside
+        `fit`.
     random_state : int, RandomState or None, default=None
         Seeds every step.
     **params : dict
@@ -86,6 +100,11 @@ def make_classifier(
     Returns
     -------
     RecordingClassifier
+
+    See Also
+    --------
+    make_regressor : Wear as a number, which is more accurate where it was measured.
+    evaluate : Score a model on tools that it was not trained on.
 
     Examples
     --------

@@ -5,7 +5,6 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Tags
-from sklearn.utils.validation import validate_data
 
 from .._fitting import all_or_nothing
 from .._numeric import divide_or_zero
@@ -107,11 +106,10 @@ class ViewWeighter(ViewScaler):
 
 
 def _skill(X: NDArray[np.float64], labels: NDArray[np.intp], sources: Sources) -> float:
-    ridge = KernelRidge(X, labels, sources, alpha=0.003, gamma=1, n_landmarks=N)
+    ridge = KernelRidge(X, labels, sources, alpha=0.003, gamma=1, n_landmarks=192)
     scores = mean_by(sources.recording, ridge.held_out_scores())
     scored = np.isfinite(scores[:, 0])
     roots = np.sqrt(balance(ridge.labels[scored]))[:, np.newaxis]
     scores, truth = roots * scores[scored], roots * ridge.targets[sources.first][scored]
     lengths = np.linalg.norm(scores) * np.linalg.norm(truth)
     return float(divide_or_zero(np.vdot(scores, truth), lengths))
-N=192
