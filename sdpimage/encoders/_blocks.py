@@ -13,7 +13,9 @@ from ..signals import split_blocks
 from ._threads import count_threads
 
 # Beyond this, float32 no longer places a dot to a thousandth of a pixel.
-_MAX_IMAGE_SIZE = 2048
+MAX_IMAGE_SIZE = 2048
+# Above the intermediate arrays of a block, in bytes.
+_WORKSPACE = 2**23
 _WAY_OUT = (
     "Use dtype='uint8' (a quarter of float32), a smaller image_size or fewer windows "
     "(max_windows), or encode batches into a numpy.memmap, which CNNs read in place."
@@ -22,7 +24,7 @@ _WAY_OUT = (
 
 def check_image_size(image_size: int) -> int:
     """Return `image_size` if images can have that many rows and columns."""
-    return check_count(image_size, "image_size", high=_MAX_IMAGE_SIZE)
+    return check_count(image_size, "image_size", high=MAX_IMAGE_SIZE)
 
 
 def check_dtype(dtype: DTypeLike) -> np.dtype[Any]:
@@ -53,6 +55,10 @@ def paint_images(
     check_fits(all_shape, dtype.itemsize, f"Images in {dtype}", _WAY_OUT)
     images = np.empty(all_shape, dtype)
     n_threads = min(count_threads(n_jobs), len(windows))
+
+    # Once glibc has seen a piece this large freed, it hands each block the memory of
+    # the last one. Until then it returns that memory, and faults it in again.
+    np.empty(_WORKSPACE, np.uint8)
 
     def paint_part(part: slice) -> None:
         for block in split_blocks(windows[part]):

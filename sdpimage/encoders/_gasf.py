@@ -1,19 +1,26 @@
 """The Gramian Angular Summation and Difference Fields."""
 
-from typing import Any
+from functools import partial
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from .._numeric import spread
 from .._validation import check_option
 from ..signals import check_windows
-from ._base import BaseEncoder
-from ._blocks import check_image_size, paint_images, quantisation
+from ._base import BaseEncoder, Shared
+from ._bins import bin_means, field_size, field_to_points
+from ._blocks import paint_images, quantisation
 from ._compile import kernel
-from ._scaling import Scale, resolve_range, to_unit
+from ._scaling import Floats64, Scale, dataset_range, resolve_range, resolve_scale, to_unit
 
 # Bin means closer than this share of the window's range differ by rounding alone.
 _FLAT = 1e-9
+# The contrast is learned from about this many pixels of each channel.
+_CONTRAST_PIXELS = 2**24
+# A narrower range of shades would show only the rounding of float32.
+_LEAST_CONTRAST = 1e-5
 
 
 def gasf_images(
@@ -21,7 +28,8 @@ def gasf_images(
     *,
     method: str = "summation",
     reduce: str = "signal",
-    image_size: int = 224,
+    contrast: str | ArrayLike = "full",
+    image_size: int | None = 224,
     scale: Scale = "window",
     dtype: DTypeLike = "float32",
     flatten: bool = False,
@@ -38,11 +46,18 @@ def gasf_images(
     scale : {"window", "dataset"} or array-like of shape (n_channels, 2)
         The range that maps to [0, 1]: each window's, that of all of `X`, or a given
         low and high end for each channel.
+    contrast : {"full", "dataset"} or array-like of shape (n_channels, 2)
+        The shades that are stretched to [0, 1]: all of them, those that the images of
+        `X` use, or a given low and high end for each channel.
 
     Returns
     -------
     ndarray of shape (n_windows, n_channels, image_size, image_size)
-        ``(field + 1) / 2``.
+        ``(field + 1) / 2``, before the contrast is stretched.
+
+    See Also
+    --------
+    GASFTransformer : The same as a scikit-learn transformer.
 
     Examples
     --------
@@ -55,21 +70,26 @@ def gasf_images(
     windows = check_windows(X, finite=False)
     check_option(method, "method", ("summation", "difference"))
     check_option(reduce, "reduce", ("signal", "field"))
-    size = check_image_size(image_size)
+    size = field_size(image_size, windows.shape[-1])
     limits = resolve_range(scale, windows)
+    learn = partial(
+        _used_shades, method=method, reduce=reduce, size=size, limits=limits
+    )
+    shades = resolve_scale(contrast, windows, (2,), learn, name="contrast", plain="full")
+    stretch = np.array([[0.5, 0.5]], np.float32) if shades is None else _stretch(shades)
 
     def paint(block: NDArray[Any], images: NDArray[Any]) -> None:
         if reduce == "field":
-            cos, sin = (_bin_means(v, size) for v in _cos_sin(to_unit(block, limits)))
+            cos, sin = (bin_means(v, size) for v in _cos_sin(to_unit(block, limits)))
         elif limits is None:
-            means = _bin_means(to_unit(block, None), size)
+            means = bin_means(to_unit(block, None), size)
             cos, sin = _cos_sin(to_unit(means, None, flat=_FLAT))
         else:
-            cos, sin = _cos_sin(to_unit(_bin_means(block, size), limits))
+            cos, sin = _cos_sin(to_unit(bin_means(block, size), limits))
         cos, sin = (v.reshape(-1, size).astype(np.float32) for v in (cos, sin))
         a, b = (cos, sin) if method == "summation" else (sin, cos)
         planes = images.reshape(-1, size, size)
-        _rank_two(a, cos, b, sin, *quantisation(images.dtype), planes)
+        _rank_two(a, cos, b, sin, stretch, *quantisation(images.dtype), planes)
 
     shape = (windows.shape[1], size, size)
     return paint_images(
@@ -77,14 +97,31 @@ def gasf_images(
     )
 
 
-def _bin_means(values: NDArray[Any], n_bins: int) -> NDArray[Any]:
-    """Average in pyts's bins; a bin with no sample takes the one it starts at."""
-    edges = np.linspace(0, values.shape[-1], n_bins + 1).astype(np.intp)
-    sums = np.add.reduceat(values, edges[:-1], axis=-1, dtype=np.float64)
-    return sums / np.maximum(np.diff(edges), 1)
+def _used_shades(
+    windows: NDArray[Any], method: str, reduce: str, size: int, limits: Floats64 | None
+) -> Floats64:
+    """Return the low and the high end of each channel's shades."""
+    count = min(len(windows), max(_CONTRAST_PIXELS // size**2, 1))
+    sample, ends = windows[spread(count, len(windows))], []
+    for c in range(windows.shape[1]):
+        scale = "window" if limits is None else limits[[c]]
+        images = gasf_images(
+            sample[:, c], method=method, reduce=reduce, image_size=size, scale=scale
+        )
+        low, high = dataset_range(images.reshape(count, 1, -1))[0]
+        ends.append((low, high) if high - low > _LEAST_CONTRAST else (0, 1))
+    return np.array(ends, np.float64)
 
 
-def _cos_sin(unit: NDArray[np.float64]) -> tuple[NDArray[Any], NDArray[Any]]:
+def _stretch(shades: Floats64) -> NDArray[np.float32]:
+    """Return the slope and the offset that take each channel's field to its shades."""
+    low, high = shades.T
+    if np.any(high - low <= _LEAST_CONTRAST):
+        raise ValueError(f"contrast must hold (low, high) for each channel; got {shades}.")
+    return np.column_stack([0.5 / (high - low), (0.5 - low) / (high - low)]).astype("f4")
+
+
+def _cos_sin(unit: Floats64) -> tuple[Floats64, Floats64]:
     return 2 * unit - 1, 2 * np.sqrt(unit * (1 - unit))
 
 
@@ -94,19 +131,21 @@ def _rank_two(
     cos: NDArray[np.float32],
     b: NDArray[np.float32],
     sin: NDArray[np.float32],
+    stretch: NDArray[np.float32],
     white: np.float32,
     rounding: np.float32,
     planes: NDArray[Any],
 ) -> None:
     """Store the field ``a[i] * cos[j] - b[i] * sin[j]`` of each plane."""
-    half, one = np.float32(0.5), np.float32(1)
+    zero, one = np.float32(0), np.float32(1)
     for p in range(len(planes)):
         c, s = cos[p], sin[p]
+        slope, offset = stretch[p % len(stretch)]
         for i in range(len(c)):
             row, a_i, b_i = planes[p, i], a[p, i], b[p, i]
             for j in range(len(c)):
-                field = min(max(a_i * c[j] - b_i * s[j], -one), one)
-                row[j] = (field + one) * half * white + rounding
+                shade = (a_i * c[j] - b_i * s[j]) * slope + offset
+                row[j] = min(max(shade, zero), one) * white + rounding
 
 
 class GASFTransformer(BaseEncoder):
@@ -123,8 +162,13 @@ class GASFTransformer(BaseEncoder):
         "signal" averages the window down to `image_size` points before scaling it.
         "field" gives the field of the whole window, averaged down in the same bins,
         without building it.
-    image_size : int, default=224
+    contrast : {"full", "dataset"}, default="full"
+        "dataset" stretches each channel's shades, so that their 0.1 and 99.9
+        percentiles in `fit` become 0 and 1. It is meant for ``reduce="field"``, whose
+        image of a fast vibration is otherwise almost black.
+    image_size : int or None, default=224
         The height and width, at most 2048. Above the window length, samples repeat.
+        None keeps a row for each sample.
     scale, dtype, flatten, n_jobs
         See :class:`SDPTransformer`.
 
@@ -132,8 +176,23 @@ class GASFTransformer(BaseEncoder):
     ----------
     scale_ : ndarray of shape (n_channels, 2) or None
         Each channel's low and high end, with ``scale="dataset"``.
+    contrast_ : ndarray of shape (n_channels, 2) or None
+        The shades that become 0 and 1, with ``contrast="dataset"``.
     window_shape_ : tuple of (n_channels, n_times)
     image_shape_ : tuple of (n_planes, height, width)
+
+    See Also
+    --------
+    gasf_images : The same as a function.
+    RecurrenceTransformer, MTFTransformer : Other images of every pair of moments.
+
+    References
+    ----------
+    .. [1] Z. Wang and T. Oates, "Encoding Time Series as Images for Visual Inspection
+       and Classification Using Tiled Convolutional Neural Networks", AAAI Workshop,
+       2015.
+    .. [2] "A transfer learning approach based tool wear detection in the turning
+       process using vibration signals", equations 1 to 3.
 
     Examples
     --------
@@ -149,7 +208,8 @@ class GASFTransformer(BaseEncoder):
         *,
         method: str = "summation",
         reduce: str = "signal",
-        image_size: int = 224,
+        contrast: str = "full",
+        image_size: int | None = 224,
         scale: str = "window",
         dtype: DTypeLike = "float32",
         flatten: bool = False,
@@ -157,11 +217,35 @@ class GASFTransformer(BaseEncoder):
     ) -> None:
         self.method = method
         self.reduce = reduce
+        self.contrast = contrast
         self.image_size = image_size
         self.scale = scale
         self.dtype = dtype
         self.flatten = flatten
         self.n_jobs = n_jobs
 
-    def _encode(self, windows: NDArray[Any], **shared: Any) -> NDArray[Any]:
-        return gasf_images(windows, method=self.method, reduce=self.reduce, **shared)
+    def _check_params(self) -> None:
+        super()._check_params()
+        check_option(self.contrast, "contrast", ("full", "dataset"))
+
+    def _learn(self, windows: NDArray[Any]) -> None:
+        super()._learn(windows)
+        self.contrast_ = None
+        if self.contrast == "dataset":
+            size = field_size(self.image_size, windows.shape[-1])
+            self.contrast_ = _used_shades(
+                windows, self.method, self.reduce, size, self.scale_
+            )
+
+    def _encode(self, windows: NDArray[Any], **shared: Unpack[Shared]) -> NDArray[Any]:
+        return gasf_images(
+            windows,
+            method=self.method,
+            reduce=self.reduce,
+            contrast="full" if self.contrast_ is None else self.contrast_,
+            image_size=self.image_size,
+            **shared,
+        )
+
+    def _backproject(self, windows: NDArray[Any], maps: Floats64) -> Floats64:
+        return field_to_points(maps, windows.shape[-1])

@@ -1,17 +1,20 @@
 """Scoring one candidate of the search."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
 from sklearn.utils.parallel import delayed
 
-from .._validation import check_option
 from ..signals import split_blocks
-from ._scaling import SCALES, resolve_range, to_unit
+from ._scaling import resolve_range, to_unit
 from ._sdp import SDPTransformer
 from ._sdp_pattern import check_gain, make_pattern
-from ._similarity import DenseImages, Pairs, SparsePatterns
+from ._similarity import DenseImages, Images, Pairs, SparsePatterns
+
+Criterion = str | Callable[..., float]
 
 
 def drop_lone_channel(windows: NDArray[Any]) -> NDArray[Any]:
@@ -23,20 +26,20 @@ class Judge:
     """Score candidates on one data set, which is scaled once for all of them."""
 
     def __init__(
-        self, windows: NDArray[Any], y: Any, groups: Any, pairs: Pairs, criterion: Any
+        self, windows: NDArray[Any], y: NDArray[Any], groups: ArrayLike | None, pairs: Pairs, criterion: Criterion
     ) -> None:
         self.windows, self.y, self.groups = windows, y, groups
         self.pairs, self.criterion = pairs, criterion
         self.unit_by_scale: dict[str, NDArray[np.float32]] = {}
 
-    def job(self, encoder: Any) -> Any:
+    def job(self, encoder: BaseEstimator) -> tuple[Any, ...]:
         """Return the delayed call that gives the score and the two correlations."""
         if type(encoder) is SDPTransformer and not callable(self.criterion):
             return delayed(_score)(self._patterns(encoder), self.pairs, self.criterion)
         return delayed(self._score_dense)(encoder)
 
     def _patterns(self, encoder: SDPTransformer) -> SparsePatterns:
-        check_option(encoder.scale, "scale", SCALES)
+        encoder._check_params()
         if encoder.scale not in self.unit_by_scale:
             limits = resolve_range(encoder.scale, self.windows)
             unit = np.empty(self.windows.shape, np.float32)
@@ -45,14 +48,13 @@ class Judge:
             self.unit_by_scale[encoder.scale] = unit
         pattern = make_pattern(
             self.windows.shape[1:],
-            image_size=encoder.image_size,
             dtype=encoder.dtype,
             **encoder._pattern_params(),
         )
         gain = check_gain(encoder.gain)
         return SparsePatterns(self.unit_by_scale[encoder.scale], gain, pattern)
 
-    def _score_dense(self, encoder: Any) -> tuple[float, float, float]:
+    def _score_dense(self, encoder: BaseEstimator) -> tuple[float, float, float]:
         X = drop_lone_channel(self.windows)
         images = DenseImages(encoder.fit(X, self.y), X)
         score, between, within = _score(images, self.pairs, self.criterion)
@@ -61,6 +63,6 @@ class Judge:
         return score, between, within
 
 
-def _score(images: Any, pairs: Pairs, criterion: Any) -> tuple[float, float, float]:
+def _score(images: Images, pairs: Pairs, criterion: Criterion) -> tuple[float, float, float]:
     between, within = pairs.correlate(images)
     return within - between if criterion == "contrast" else -between, between, within

@@ -4,18 +4,21 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_array
 
+from .._numeric import divide_or_zero
 from ._blocks import quantisation
 from ._compile import kernel
 
-Taps = tuple[NDArray[np.uintp], NDArray[np.float32]]
+Floats = NDArray[np.float32]
+Taps = tuple[NDArray[np.uintp], Floats]
 
 _STRIP = 32
 _FEW_FRAMES = 5
 
 
-def resize_transposed(planes: NDArray[np.float32], out: NDArray[Any]) -> None:
+def resize_transposed(planes: Floats, out: NDArray[Any]) -> None:
     """Store the transpose of each plane, with shades in [0, 1], resized into `out`."""
     white, rounding = quantisation(out.dtype)
     if planes.shape[:0:-1] == out.shape[1:]:
@@ -27,14 +30,37 @@ def resize_transposed(planes: NDArray[np.float32], out: NDArray[Any]) -> None:
     _resize(planes, row_taps, column_taps, white, rounding, out)
 
 
+def centres(n_in: int, n_out: int) -> NDArray[np.float64]:
+    """Return where each of `n_out` pixels lies among the `n_in` that they cover."""
+    return (np.arange(n_out) + 0.5) * (n_in / n_out) - 0.5
+
+
+def gather(values: NDArray[np.float64], n_in: int) -> NDArray[np.float64]:
+    """Give each of `n_in` columns the mean of the resized ones that it went into."""
+    index, weights = _taps(n_in, values.shape[-1])
+    return credit(values, index.astype(np.intp), weights, n_in)
+
+
+def credit(
+    values: NDArray[np.float64], sources: NDArray[np.intp], shares: ArrayLike, size: int
+) -> NDArray[np.float64]:
+    """Give each of `size` sources the weighted mean of the values that it has part in.
+
+    `sources` has a row for each value along the last axis, and `shares` weighs them.
+    """
+    weights = np.broadcast_to(shares, sources.shape).ravel()
+    owners = np.arange(len(sources)).repeat(sources.shape[1])
+    matrix = csr_array((weights, (owners, sources.ravel())), (len(sources), size))
+    sums = values.reshape(-1, len(sources)) @ matrix
+    return divide_or_zero(sums, matrix.sum(axis=0)).reshape(*values.shape[:-1], size)
+
+
 @lru_cache(maxsize=8)
 def _taps(n_in: int, n_out: int) -> Taps:
     """Return an even number of inputs for each output, and their weights."""
-    ratio = n_in / n_out
-    reach = max(ratio, 1)
-    centres = (np.arange(n_out)[:, np.newaxis] + 0.5) * ratio - 0.5
-    index = np.floor(centres - reach) + 1 + np.arange(2 * np.ceil(reach))
-    weights = np.maximum(1 - np.abs(index - centres) / reach, 0)
+    reach, middle = max(n_in / n_out, 1), centres(n_in, n_out)[:, np.newaxis]
+    index = np.floor(middle - reach) + 1 + np.arange(2 * np.ceil(reach))
+    weights = np.maximum(1 - np.abs(index - middle) / reach, 0)
     weights[(index < 0) | (index >= n_in)] = 0
     weights /= weights.sum(axis=1, keepdims=True)
     return index.clip(0, n_in - 1).astype(np.uintp), weights.astype(np.float32)
@@ -42,7 +68,7 @@ def _taps(n_in: int, n_out: int) -> Taps:
 
 @kernel
 def _resize(
-    planes: NDArray[np.float32],
+    planes: Floats,
     row_taps: Taps,
     column_taps: Taps,
     white: np.float32,
@@ -73,7 +99,7 @@ def _resize(
 
 
 @kernel
-def _stretch_few(plane: Any, taps: Taps, stretched: Any) -> None:
+def _stretch_few(plane: Floats, taps: Taps, stretched: Floats) -> None:
     """Resize and transpose the frames as a matrix product."""
     frames, weights = taps
     matrix = np.zeros((len(plane), len(frames)), np.float32)
@@ -88,7 +114,7 @@ def _stretch_few(plane: Any, taps: Taps, stretched: Any) -> None:
 
 
 @kernel
-def _stretch_many(plane: Any, taps: Taps, stretched: Any) -> None:
+def _stretch_many(plane: Floats, taps: Taps, stretched: Floats) -> None:
     """Blend whole frames, which vectorises, and transpose them a strip at a time."""
     (frames, weights), n_bins = taps, plane.shape[1]
     strip = np.zeros((_STRIP, n_bins), np.float32)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from .._validation import check_finite, check_option
 from ..signals import split_blocks
 
+Floats64: TypeAlias = NDArray[np.float64]
 Scale: TypeAlias = Literal["window", "dataset"] | ArrayLike
 SCALES = ("window", "dataset")
 #: The share of values beyond each end of a data set's range, so that no spike sets it.
@@ -19,25 +20,28 @@ def resolve_scale(
     scale: Scale,
     windows: NDArray[Any],
     each: tuple[int, ...],
-    learn: Callable[[NDArray[Any]], NDArray[np.float64]],
-) -> NDArray[np.float64] | None:
-    """Return the limits that `scale` stands for; None if each window has its own."""
+    learn: Callable[[NDArray[Any]], Floats64],
+    *,
+    name: str = "scale",
+    plain: str = "window",
+) -> Floats64 | None:
+    """Return the limits that `scale` stands for, or None for the `plain` option."""
     if scale is None or np.isscalar(scale):
-        check_option(scale, "scale", SCALES)
-        if scale == "window":
+        check_option(scale, name, (plain, "dataset"))
+        if scale == plain:
             return None
         check_finite(windows, "window")
         return learn(windows)
     limits, shape = np.asarray(scale, dtype=np.float64), (windows.shape[1], *each)
     if limits.shape != shape or not np.isfinite(limits).all():
         raise ValueError(
-            f"scale must be 'window', 'dataset' or finite limits of shape {shape}; "
+            f"{name} must be {plain!r}, 'dataset' or finite limits of shape {shape}; "
             f"got {scale!r}."
         )
     return limits
 
 
-def dataset_range(windows: NDArray[Any]) -> NDArray[np.float64]:
+def dataset_range(windows: NDArray[Any]) -> Floats64:
     """Return the low and the high end of each channel."""
     position = TAIL * (len(windows) * windows.shape[2] - 1)
     count, share = int(position) + 2, position % 1
@@ -47,7 +51,7 @@ def dataset_range(windows: NDArray[Any]) -> NDArray[np.float64]:
     return outer + share * (inner - outer)
 
 
-def _lowest(windows: NDArray[Any], count: int, *, sign: int) -> NDArray[np.float64]:
+def _lowest(windows: NDArray[Any], count: int, *, sign: int) -> Floats64:
     """Return each channel's lowest signed values, sorted, without copying them all."""
     tails = []
     for channel in windows.swapaxes(0, 1):
@@ -62,7 +66,7 @@ def _lowest(windows: NDArray[Any], count: int, *, sign: int) -> NDArray[np.float
     return np.array(tails)
 
 
-def resolve_range(scale: Scale, windows: NDArray[Any]) -> NDArray[np.float64] | None:
+def resolve_range(scale: Scale, windows: NDArray[Any]) -> Floats64 | None:
     """Return each channel's low and high end, or None if each window sets its own."""
     limits = resolve_scale(scale, windows, (2,), dataset_range)
     if limits is not None and np.any(limits[:, 0] > limits[:, 1]):
@@ -73,8 +77,8 @@ def resolve_range(scale: Scale, windows: NDArray[Any]) -> NDArray[np.float64] | 
 
 
 def to_unit(
-    windows: NDArray[Any], limits: NDArray[np.float64] | None, *, flat: Any = 0.0
-) -> NDArray[np.float64]:
+    windows: NDArray[Any], limits: Floats64 | None, *, flat: float = 0.0
+) -> Floats64:
     """Map `limits`, or else each window's extremes, to 0 and 1.
 
     A channel whose range is no more than `flat` becomes 0. The arithmetic is float64,

@@ -1,14 +1,16 @@
 """The Symmetrized Dot Pattern."""
 
-from typing import Any
+from typing import Any, Unpack
 
+import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from .._numeric import divide_or_zero
 from ..signals import check_windows
-from ._base import BaseEncoder
+from ._base import BaseEncoder, Shared
 from ._blocks import paint_images
-from ._scaling import Scale, resolve_range, to_unit
-from ._sdp_kernels import draw
+from ._scaling import Floats64, Scale, resolve_range, to_unit
+from ._sdp_kernels import draw, read_dots
 from ._sdp_pattern import check_gain, make_pattern, to_polar
 
 
@@ -43,6 +45,10 @@ def sdp_images(
     -------
     ndarray of shape (n_windows, n_planes, image_size, image_size)
         Bright dots on a background of 0.
+
+    See Also
+    --------
+    SDPTransformer : The same as a scikit-learn transformer.
 
     Examples
     --------
@@ -121,6 +127,16 @@ class SDPTransformer(BaseEncoder):
     window_shape_ : tuple of (n_channels, n_times)
     image_shape_ : tuple of (n_planes, height, width)
 
+    See Also
+    --------
+    sdp_images : The same as a function.
+    SDPSearch : Choose `lag` and `gain` from the images.
+
+    References
+    ----------
+    .. [1] "Tool Wear Condition Monitoring Based on Improved Symmetrized Dot Pattern
+       Enhanced Resnet18 Under Small Samples", equations 1 and 2.
+
     Examples
     --------
     >>> import numpy as np
@@ -160,8 +176,17 @@ class SDPTransformer(BaseEncoder):
         self.n_jobs = n_jobs
 
     def _pattern_params(self) -> dict[str, Any]:
-        names = ("lag", "n_arms", "render", "dot_size", "layout")
+        names = ("lag", "n_arms", "render", "dot_size", "layout", "image_size")
         return {name: getattr(self, name) for name in names}
 
-    def _encode(self, windows: NDArray[Any], **shared: Any) -> NDArray[Any]:
+    def _encode(self, windows: NDArray[Any], **shared: Unpack[Shared]) -> NDArray[Any]:
         return sdp_images(windows, gain=self.gain, **self._pattern_params(), **shared)
+
+    def _backproject(self, windows: NDArray[Any], maps: Floats64) -> Floats64:
+        pattern = make_pattern(
+            self.window_shape_, dtype=self.dtype, **self._pattern_params()
+        )
+        polar = to_polar(to_unit(windows, self.scale_), self.gain, pattern)
+        sums, counts = np.zeros((2, *polar[0].shape))
+        read_dots(pattern, *polar, np.concatenate(maps), sums, counts)
+        return divide_or_zero(sums, counts).reshape(windows.shape)

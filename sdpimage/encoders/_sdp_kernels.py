@@ -16,6 +16,8 @@ from numpy.typing import NDArray
 from ._compile import kernel
 
 Floats = NDArray[np.float32]
+Cells = NDArray[np.uint32]
+Workspace = tuple[Cells, Cells, Cells, Floats]
 
 
 class Pattern(NamedTuple):
@@ -50,7 +52,7 @@ def _trace(
     radius: Floats,
     cos: Floats,
     sin: Floats,
-    cells: NDArray[np.uint32],
+    cells: Cells,
 ) -> None:
     """Set the cell of each pixel of each dot, for the channels of one plane."""
     last = np.int32(pattern.size - 1)
@@ -81,7 +83,7 @@ def _trace(
 
 
 @kernel
-def _workspace(pattern: Pattern, n_times: int) -> Any:
+def _workspace(pattern: Pattern, n_times: int) -> Workspace:
     n_pixels = len(pattern.source) * pattern.dot_size**2 * (n_times - pattern.lag)
     cells = np.empty(n_pixels, np.uint32)
     counts = np.zeros(len(pattern.area), np.uint32)
@@ -91,7 +93,7 @@ def _workspace(pattern: Pattern, n_times: int) -> Any:
 
 
 @kernel
-def _ink(pattern: Pattern, radius: Floats, cos: Floats, sin: Floats, space: Any) -> Any:
+def _ink(pattern: Pattern, radius: Floats, cos: Floats, sin: Floats, space: Workspace) -> tuple[Cells, Floats]:
     """Return the distinct cells with dots in one plane, and their stored shades."""
     cells, counts, inked, shades = space
     _trace(pattern, radius, cos, sin, cells)
@@ -118,8 +120,8 @@ _LOG1P = np.log1p(np.arange(1024)).astype(np.float32)
 @kernel
 def _shade_by_count(
     pattern: Pattern,
-    inked: NDArray[np.uint32],
-    counts: NDArray[np.uint32],
+    inked: Cells,
+    counts: Cells,
     shades: Floats,
 ) -> None:
     top = _LOG1P[1]
@@ -190,3 +192,29 @@ def add_normalised(
             weight, summed = 1 / np.sqrt(spread), sums[row]
             for i in range(len(inked)):
                 summed[inked[i]] += weight * shades[i]
+
+
+@kernel
+def read_dots(
+    pattern: Pattern,
+    radius: Floats,
+    cos: Floats,
+    sin: Floats,
+    maps: NDArray[np.float64],
+    sums: NDArray[np.float64],
+    counts: NDArray[np.float64],
+) -> None:
+    """Add each plane's map under each dot to the two samples that placed the dot."""
+    cells = _workspace(pattern, radius.shape[-1])[0]
+    n_dots, stray = radius.shape[-1] - pattern.lag, len(pattern.area) - 1
+    cell_of = np.empty(maps.shape[1:], np.intp)
+    _unfold(pattern, np.arange(stray), cell_of)
+    for plane in range(len(maps)):
+        tile = np.bincount(cell_of.ravel(), maps[plane].ravel()) / pattern.area[:stray]
+        _trace(pattern, radius[plane], cos[plane], sin[plane], cells)
+        for k, cell in enumerate(cells):
+            if cell != stray:
+                source = pattern.source[k // (n_dots * pattern.dot_size**2)]
+                for i in (k % n_dots, k % n_dots + pattern.lag):
+                    sums[plane, source, i] += tile[cell]
+                    counts[plane, source, i] += 1

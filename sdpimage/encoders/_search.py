@@ -1,16 +1,19 @@
 """Choosing an encoder's parameters from its images alone."""
 
-from collections.abc import Callable, Mapping, Sequence
+import warnings
+from collections.abc import Mapping, Sequence
+from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.stats import rankdata
-from sklearn.base import MetaEstimatorMixin, clone
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.model_selection import ParameterGrid
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.parallel import Parallel
+from sklearn.utils.validation import check_is_fitted
 from tqdm.auto import tqdm
 
 from .._fitting import all_or_nothing
@@ -23,7 +26,8 @@ from .._validation import (
     encode_labels,
 )
 from ..signals import WindowTransformer
-from ._judge import Judge, drop_lone_channel
+from ._judge import Criterion, Judge, drop_lone_channel
+from ._scaling import Floats64
 from ._sdp import SDPTransformer
 from ._similarity import Pairs
 from ._threads import count_threads
@@ -39,10 +43,15 @@ def _encoder_names_features(search: "SDPSearch") -> bool:
 
 
 class SDPSearch(MetaEstimatorMixin, WindowTransformer):
-    """Pick the parameters whose images best tell the classes apart, and encode.
+    """Pick the parameters whose images correlate least between classes, and encode.
 
-    No classifier is trained. The time is linear in the number of windows, and the
-    memory does not grow with the number of candidates.
+    That is the SDP paper's criterion. It favours images that are spread out and unlike
+    each other, whatever their class, and it tends to pick the same parameters when the
+    labels are shuffled. Only ``criterion="contrast"`` also asks that the images of one
+    class be alike. Neither promises a better classifier, since none is trained.
+
+    The time is linear in the number of windows, and the memory does not grow with the
+    number of candidates.
 
     Parameters
     ----------
@@ -50,7 +59,7 @@ class SDPSearch(MetaEstimatorMixin, WindowTransformer):
         The encoder to tune. None means ``SDPTransformer()``.
     param_grid : dict or list of dicts, default=None
         Candidates, as for ``GridSearchCV``. None means the SDP paper's grid: lag 1 to
-        10 and gain 10 to 50.
+        10 and gain 10 to 50. Another encoder needs a grid of its own parameters.
     criterion : {"correlation", "contrast"} or callable, default="correlation"
         "correlation" minimises ``between_class``, the mean Pearson correlation of
         images from different classes. "contrast" maximises ``within_class -
@@ -73,6 +82,19 @@ class SDPSearch(MetaEstimatorMixin, WindowTransformer):
     cv_results_ : dict
         ``params``, ``param_<name>``, ``score``, ``rank``, ``between_class`` and
         ``within_class`` for each candidate, ready for a DataFrame.
+    on_edge_ : dict
+        "lowest" or "highest" for each parameter whose best value is at that end of
+        three or more numbers, so that a better one may lie beyond. `fit` then warns.
+
+    See Also
+    --------
+    SearchDisplay : The scores over the grid.
+    sklearn.model_selection.GridSearchCV : Choose by training a classifier.
+
+    References
+    ----------
+    .. [1] "Tool Wear Condition Monitoring Based on Improved Symmetrized Dot Pattern
+       Enhanced Resnet18 Under Small Samples", equations 3 and 4.
 
     Examples
     --------
@@ -90,10 +112,10 @@ class SDPSearch(MetaEstimatorMixin, WindowTransformer):
 
     def __init__(
         self,
-        transformer: Any = None,
+        transformer: BaseEstimator | None = None,
         param_grid: Grid | Sequence[Grid] | None = None,
         *,
-        criterion: str | Callable[..., float] = "correlation",
+        criterion: Criterion = "correlation",
         n_jobs: int | None = None,
         verbose: int = 0,
     ) -> None:
@@ -121,7 +143,7 @@ class SDPSearch(MetaEstimatorMixin, WindowTransformer):
         return super().set_params(**params)
 
     @all_or_nothing
-    def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Score every candidate, and fit the encoder with the best.
 
         Parameters
@@ -137,17 +159,12 @@ class SDPSearch(MetaEstimatorMixin, WindowTransformer):
         -------
         self
         """
+        base, candidates = self._check_params()
         windows = self._fit_windows(X)
         classes, labels = encode_labels(y, len(windows), "window")
         if groups is not None:
             groups = check_one_each(groups, "groups", len(windows), "window")
         pairs = self._pairs(labels, groups)
-        base = SDPTransformer() if self.transformer is None else self.transformer
-        check_step(base, "transformer", "transform")
-        grid = _PAPER_GRID if self.param_grid is None else self.param_grid
-        candidates = list(ParameterGrid(grid))
-        if not candidates:
-            raise ValueError("param_grid holds no candidate; give it at least one.")
 
         judge = Judge(windows, classes[labels], groups, pairs, self.criterion)
         jobs = (judge.job(_configure(base, params)) for params in candidates)
@@ -163,11 +180,42 @@ class SDPSearch(MetaEstimatorMixin, WindowTransformer):
         self.best_score_ = float(self.cv_results_["score"][self.best_index_])
         best = _configure(base, self.best_params_)
         self.best_estimator_ = best.fit(drop_lone_channel(windows), judge.y)
+        if edges := self.on_edge_:
+            found = (f"{k}={self.best_params_[k]} is the {edges[k]}" for k in edges)
+            warnings.warn(
+                f"SDPSearch's best lies on the edge of param_grid: {', and '.join(found)} "
+                "value tried. A wider grid may score better.",
+                stacklevel=3,
+            )
         return self
 
-    def _pairs(self, labels: NDArray[np.intp], groups: ArrayLike | None) -> Pairs:
+    @property
+    def on_edge_(self) -> dict[str, str]:
+        """The parameters whose best value is the lowest or the highest tried."""
+        check_is_fitted(self)
+        ends = {
+            name: _end(best, self.cv_results_[f"param_{name}"])
+            for name, best in self.best_params_.items()
+        }
+        return {name: end for name, end in ends.items() if end}
+
+    def _check_params(self) -> tuple[BaseEstimator, list[dict[str, Any]]]:
+        """Return the encoder and the candidates."""
         if not callable(self.criterion):
             check_option(self.criterion, "criterion", ("correlation", "contrast"))
+        base = SDPTransformer() if self.transformer is None else self.transformer
+        check_step(base, "transformer", "transform")
+        if self.param_grid is None and not {*_PAPER_GRID} <= {*base.get_params()}:
+            raise ValueError(
+                f"The default param_grid is over lag and gain, which {base!r} does "
+                "not have; give a param_grid of its own parameters."
+            )
+        grid = _PAPER_GRID if self.param_grid is None else self.param_grid
+        if not (candidates := list(ParameterGrid(grid))):
+            raise ValueError("param_grid holds no candidate; give it at least one.")
+        return base, candidates
+
+    def _pairs(self, labels: NDArray[np.intp], groups: ArrayLike | None) -> Pairs:
         if self.criterion != "contrast":
             return Pairs(labels, None)
         option = "criterion='contrast'"
@@ -178,7 +226,7 @@ class SDPSearch(MetaEstimatorMixin, WindowTransformer):
             raise ValueError(f"{option} needs a class that occurs in two groups.")
         return pairs
 
-    def transform(self, X: Any) -> NDArray[Any]:
+    def transform(self, X: ArrayLike) -> NDArray[Any]:
         """Encode windows with the best parameters.
 
         Parameters
@@ -195,7 +243,7 @@ class SDPSearch(MetaEstimatorMixin, WindowTransformer):
         return self.best_estimator_.transform(drop_lone_channel(windows))
 
     @available_if(_encoder_names_features)
-    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[np.object_]:
         """Name the pixels as `best_estimator_` does.
 
         Parameters
@@ -216,12 +264,21 @@ class SDPSearch(MetaEstimatorMixin, WindowTransformer):
         return tags
 
 
-def _configure(transformer: Any, params: Grid) -> Any:
+def _end(best: object, tried: list[object]) -> str | None:
+    numbers = sorted({float(value) for value in tried if isinstance(value, Real)})
+    # No count lies below 1, and of two values each is at an end.
+    if len(numbers) < 3 or (isinstance(best, Integral) and best == 1 == numbers[0]):
+        return None
+    ends: dict[object, str] = {numbers[0]: "lowest", numbers[-1]: "highest"}
+    return ends.get(best) if isinstance(best, Real) else None
+
+
+def _configure(transformer: BaseEstimator, params: Grid) -> BaseEstimator:
     return clone(transformer).set_params(**clone(params, safe=False))
 
 
 def _tabulate(
-    candidates: list[dict[str, Any]], score: Any, between: Any, within: Any
+    candidates: list[dict[str, Any]], score: Floats64, between: Floats64, within: Floats64
 ) -> dict[str, Any]:
     if np.isnan(score).all():
         raise ValueError(

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
 
 from ..signals import split_blocks
 from ._sdp_kernels import Pattern, add_normalised
@@ -58,7 +59,7 @@ class SparsePatterns(Images):
 class DenseImages(Images):
     """The images of any fitted transformer, a few at a time."""
 
-    def __init__(self, transformer: Any, X: NDArray[Any]) -> None:
+    def __init__(self, transformer: BaseEstimator, X: NDArray[Any]) -> None:
         self.transformer, self.X = transformer, X
         first = np.asarray(transformer.transform(X[:1]))
         shape = getattr(transformer, "image_shape_", first.shape[1:])

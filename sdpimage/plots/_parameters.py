@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from sklearn.utils.validation import check_is_fitted
 
 from .._validation import check_option
+from ..encoders import SDPSearch
 from ._style import ACCENT, Display, literal, literals
 
 _AXIS_TITLES = {
@@ -25,7 +26,7 @@ def _title(name: str) -> str:
     )
 
 
-def _best_by(results: Any, rows: str | None, columns: str, score: str) -> pd.DataFrame:
+def _best_by(results: pd.DataFrame | Mapping[str, Any], rows: str | None, columns: str, score: str) -> pd.DataFrame:
     """Return the best score for each row and column, over any other parameters."""
     table = pd.DataFrame(results)
     for name in filter(None, (rows, columns, score)):
@@ -42,20 +43,26 @@ class SearchDisplay(Display):
     ----------
     scores : DataFrame
         A score for each row and column, whose axes are named.
+    on_edge : dict, default=None
+        The search's ``on_edge_``, which the title points out.
 
     Attributes
     ----------
     ax_ : Axes
     figure_ : Figure
     image_ : AxesImage
+
+    See Also
+    --------
+    SensitivityDisplay : A score against one parameter.
     """
 
-    def __init__(self, scores: pd.DataFrame) -> None:
-        self.scores = scores
+    def __init__(self, scores: pd.DataFrame, *, on_edge: Mapping[str, str] | None = None) -> None:
+        self.scores, self.on_edge = scores, on_edge
 
     @classmethod
     def from_estimator(
-        cls, search: Any, *, x: str = "gain", y: str = "lag", ax: Axes | None = None
+        cls, search: SDPSearch, *, x: str = "gain", y: str = "lag", ax: Axes | None = None
     ) -> Self:
         """Show a fitted search, at its best over any further parameters.
 
@@ -74,7 +81,7 @@ class SearchDisplay(Display):
         """
         check_is_fitted(search)
         scores = _best_by(search.cv_results_, f"param_{y}", f"param_{x}", "score")
-        return cls(scores).plot(ax)
+        return cls(scores, on_edge=search.on_edge_).plot(ax)
 
     def plot(self, ax: Axes | None = None) -> Self:
         """Draw the surface.
@@ -100,6 +107,10 @@ class SearchDisplay(Display):
             ticks = np.arange(0, len(index), -(-len(index) // 10))
             axis.set_ticks(ticks, literals(index[ticks]))
             axis.set_label_text(_title(index.name))
+        if self.on_edge:
+            ends = ", ".join(f"{end} {name}" for name, end in self.on_edge.items())
+            title = f"The best is on the grid's edge ({literal(ends)})"
+            ax.set_title(title, color=ACCENT, fontsize="medium")
         return self
 
 
@@ -118,6 +129,10 @@ class SensitivityDisplay(Display):
     ax_ : Axes
     figure_ : Figure
     lines_ : list of Line2D
+
+    See Also
+    --------
+    SearchDisplay : A score over two parameters.
     """
 
     def __init__(self, scores: pd.DataFrame, *, score_name: str = "Score") -> None:
