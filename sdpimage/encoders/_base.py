@@ -193,7 +193,8 @@ class BaseEncoder(WindowTransformer):
                     f"{name} must return (n_windows, n_planes, height, width); it "
                     f"gave {shades.shape} for windows of shape {block.shape}."
                 )
-            if not 0 <= (low := shades.min()) <= (high := shades.max()) <= 1:
+            low, high = shades.min(), shades.max()
+            if not 0 <= low <= high <= 1:
                 raise ValueError(
                     f"{name} must return shades in [0, 1]; it gave {low} to {high}."
                 )

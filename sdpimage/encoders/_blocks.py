@@ -14,7 +14,7 @@ from ._threads import count_threads
 
 # Beyond this, float32 no longer places a dot to a thousandth of a pixel.
 MAX_IMAGE_SIZE = 2048
-# Above the intermediate arrays of a block, in bytes.
+# More than the intermediate arrays of a block take, in bytes.
 _WORKSPACE = 2**23
 _WAY_OUT = (
     "Use dtype='uint8' (a quarter of float32), a smaller image_size or fewer windows "
@@ -58,7 +58,7 @@ def paint_images(
 
     # Once glibc has seen a piece this large freed, it hands each block the memory of
     # the last one. Until then it returns that memory, and faults it in again.
-    np.empty(_WORKSPACE, np.uint8)
+    np.empty(min(64 * windows.size, _WORKSPACE), np.uint8)
 
     def paint_part(part: slice) -> None:
         for block in split_blocks(windows[part]):

@@ -1,24 +1,22 @@
 """The magnitude of the continuous wavelet transform."""
 
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pywt
 from numpy.typing import ArrayLike, DTypeLike, NDArray
-from scipy.fft import fft, ifft, irfft, next_fast_len, rfft
+from scipy.signal import unit_impulse
 
 from .._validation import check_count
 from ..signals import check_windows
 from ._blocks import MAX_IMAGE_SIZE
-from ._compile import kernel
+from ._filter_bank import BAND, Band, make_band, respond
 from ._scaling import Floats64, Scale
 from ._spectral import Real, Spectra, SpectralEncoder, decibel_images
 
 # The automatic scales run from this many cycles in a window to this many a sample.
 _FEWEST_CYCLES, _HIGHEST_FREQUENCY = 8, 0.45
-# Neighbouring scales share a length of FFT, and fill the processor's vectors.
-_BAND = 16
 
 
 def cwt_images(
@@ -96,15 +94,8 @@ class _Wavelets(Spectra):
 
     def magnitude(self, rows: Real) -> Real:
         scales, n_times = tuple(self.scales.tolist()), rows.shape[1]
-        result = np.empty((len(rows), n_times, len(scales)), rows.dtype)
-        for band in _filter_bank(self.wavelet, scales, n_times, rows.dtype):
-            forward, back = (rfft, irfft) if band.is_real else (fft, ifft)
-            spectra = forward(rows, band.length)
-            for spectrum, plane in zip(spectra, result, strict=True):
-                product = spectrum[:, np.newaxis] * band.filters
-                response = back(product, band.length, axis=0, overwrite_x=True)
-                _place(np.abs(response[:n_times]), band.first, plane)
-        return result
+        bands = _bands(self.wavelet, scales, n_times, rows.dtype)
+        return np.ascontiguousarray(respond(rows, bands)[..., : len(scales)])
 
     def frequencies(self) -> Floats64:
         return self.centre / self.scales
@@ -114,14 +105,6 @@ class _Wavelets(Spectra):
 
     def to_samples(self, columns: Floats64) -> Floats64:
         return columns
-
-
-@kernel
-def _place(columns: Real, first: int, plane: Real) -> None:
-    """Copy `columns` into `plane`, which NumPy does slowly for such short rows."""
-    for i in range(len(columns)):
-        for j in range(columns.shape[1]):
-            plane[i, np.uint64(first + j)] = columns[i, j]
 
 
 @lru_cache(maxsize=8)
@@ -135,36 +118,15 @@ def _centre_frequency(wavelet: str) -> float:
         ) from error
 
 
-class _Band(NamedTuple):
-    """The filters of neighbouring scales, as columns of their spectra."""
-
-    first: int
-    length: int
-    is_real: bool
-    filters: NDArray[np.complexfloating]
-
-
 @lru_cache(maxsize=4)
-def _filter_bank(
+def _bands(
     wavelet: str, scales: tuple[float, ...], n_times: int, precision: np.dtype[Any]
-) -> list[_Band]:
+) -> list[Band]:
     """Take the filters from PyWavelets' response to an impulse, so as to equal it."""
-    lags, bands = np.arange(1 - n_times, n_times), []
-    impulse = (lags == 0).astype(np.float64)
-    for first in range(0, len(scales), _BAND):
-        taps = pywt.cwt(impulse, scales[first : first + _BAND], wavelet, method="fft")[0]
-        strength = np.abs(taps)
-        faint = np.finfo(precision).eps * strength.max(axis=1, keepdims=True)
-        reach = np.abs(lags[(strength >= faint).any(axis=0)]).max()
-        # At this length, whatever wraps around falls beyond the window's end.
-        length = next_fast_len(int(n_times + reach), real=True)
-        wrapped, near = np.zeros((length, len(taps)), taps.dtype), np.abs(lags) <= reach
-        wrapped[lags[near]] = taps.T[near]
-        is_real = np.isrealobj(taps)
-        filters = (rfft if is_real else fft)(wrapped, axis=0)
-        stored = filters.astype(np.result_type(precision, np.complex64), order="C")
-        bands.append(_Band(first, length, is_real, stored))
-    return bands
+    impulse = unit_impulse(2 * n_times - 1, "mid")
+    groups = (scales[i : i + BAND] for i in range(0, len(scales), BAND))
+    responses = (pywt.cwt(impulse, group, wavelet, method="fft")[0] for group in groups)
+    return [make_band(taps, precision) for taps in responses]
 
 
 class CWTTransformer(SpectralEncoder):

@@ -13,7 +13,14 @@ from ._base import BaseEncoder, Shared
 from ._bins import bin_means, field_size, field_to_points
 from ._blocks import paint_images, quantisation
 from ._compile import kernel
-from ._scaling import Floats64, Scale, dataset_range, resolve_range, resolve_scale, to_unit
+from ._scaling import (
+    Floats64,
+    Scale,
+    dataset_range,
+    resolve_range,
+    resolve_scale,
+    to_unit,
+)
 
 # Bin means closer than this share of the window's range differ by rounding alone.
 _FLAT = 1e-9
@@ -75,7 +82,9 @@ def gasf_images(
     learn = partial(
         _used_shades, method=method, reduce=reduce, size=size, limits=limits
     )
-    shades = resolve_scale(contrast, windows, (2,), learn, name="contrast", plain="full")
+    shades = resolve_scale(
+        contrast, windows, (2,), learn, name="contrast", plain="full"
+    )
     stretch = np.array([[0.5, 0.5]], np.float32) if shades is None else _stretch(shades)
 
     def paint(block: NDArray[Any], images: NDArray[Any]) -> None:
@@ -117,8 +126,12 @@ def _stretch(shades: Floats64) -> NDArray[np.float32]:
     """Return the slope and the offset that take each channel's field to its shades."""
     low, high = shades.T
     if np.any(high - low <= _LEAST_CONTRAST):
-        raise ValueError(f"contrast must hold (low, high) for each channel; got {shades}.")
-    return np.column_stack([0.5 / (high - low), (0.5 - low) / (high - low)]).astype("f4")
+        raise ValueError(
+            f"contrast must hold (low, high) for each channel; got {shades}."
+        )
+    return np.column_stack([0.5 / (high - low), (0.5 - low) / (high - low)]).astype(
+        "f4"
+    )
 
 
 def _cos_sin(unit: Floats64) -> tuple[Floats64, Floats64]:

@@ -26,7 +26,12 @@ class Judge:
     """Score candidates on one data set, which is scaled once for all of them."""
 
     def __init__(
-        self, windows: NDArray[Any], y: NDArray[Any], groups: ArrayLike | None, pairs: Pairs, criterion: Criterion
+        self,
+        windows: NDArray[Any],
+        y: NDArray[Any],
+        groups: ArrayLike | None,
+        pairs: Pairs,
+        criterion: Criterion,
     ) -> None:
         self.windows, self.y, self.groups = windows, y, groups
         self.pairs, self.criterion = pairs, criterion
@@ -63,6 +68,8 @@ class Judge:
         return score, between, within
 
 
-def _score(images: Images, pairs: Pairs, criterion: Criterion) -> tuple[float, float, float]:
+def _score(
+    images: Images, pairs: Pairs, criterion: Criterion
+) -> tuple[float, float, float]:
     between, within = pairs.correlate(images)
     return within - between if criterion == "contrast" else -between, between, within

@@ -196,7 +196,9 @@ def _plot(
                         if radii is not None:
                             shade = one if earlier[j] + gap * gap < radii[p] else zero
                         else:
-                            shade = np.sqrt(earlier[j] + gap * gap) if last else abs(gap)
+                            shade = (
+                                np.sqrt(earlier[j] + gap * gap) if last else abs(gap)
+                            )
                         row[j] += share * shares[b, j] * shade
             for j in range(size):
                 planes[p, i, j], row[j] = min(row[j], one) * white + rounding, zero

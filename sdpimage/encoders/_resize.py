@@ -22,8 +22,7 @@ def resize_transposed(planes: Floats, out: NDArray[Any]) -> None:
     """Store the transpose of each plane, with shades in [0, 1], resized into `out`."""
     white, rounding = quantisation(out.dtype)
     if planes.shape[:0:-1] == out.shape[1:]:
-        stored = planes * white + rounding if rounding else planes
-        out[:] = stored.swapaxes(1, 2)
+        _transpose(planes, white, rounding, out)
         return
     row_taps = _taps(planes.shape[2], out.shape[1])
     column_taps = _taps(planes.shape[1], out.shape[2])
@@ -64,6 +63,20 @@ def _taps(n_in: int, n_out: int) -> Taps:
     weights[(index < 0) | (index >= n_in)] = 0
     weights /= weights.sum(axis=1, keepdims=True)
     return index.clip(0, n_in - 1).astype(np.uintp), weights.astype(np.float32)
+
+
+@kernel
+def _transpose(
+    planes: Floats, white: np.float32, rounding: np.float32, out: NDArray[Any]
+) -> None:
+    """Go a strip at a time, so that what is read stays in the cache."""
+    height, width = out.shape[1:]
+    for p in range(len(planes)):
+        for start in range(0, width, _STRIP):
+            for i in range(height):
+                for k in range(min(_STRIP, width - start)):
+                    j = np.uint64(start + k)
+                    out[p, i, j] = planes[p, j, i] * white + rounding
 
 
 @kernel

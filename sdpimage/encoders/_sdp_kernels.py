@@ -93,7 +93,9 @@ def _workspace(pattern: Pattern, n_times: int) -> Workspace:
 
 
 @kernel
-def _ink(pattern: Pattern, radius: Floats, cos: Floats, sin: Floats, space: Workspace) -> tuple[Cells, Floats]:
+def _ink(
+    pattern: Pattern, radius: Floats, cos: Floats, sin: Floats, space: Workspace
+) -> tuple[Cells, Floats]:
     """Return the distinct cells with dots in one plane, and their stored shades."""
     cells, counts, inked, shades = space
     _trace(pattern, radius, cos, sin, cells)

@@ -183,8 +183,8 @@ class SDPSearch(MetaEstimatorMixin, WindowTransformer):
         if edges := self.on_edge_:
             found = (f"{k}={self.best_params_[k]} is the {edges[k]}" for k in edges)
             warnings.warn(
-                f"SDPSearch's best lies on the edge of param_grid: {', and '.join(found)} "
-                "value tried. A wider grid may score better.",
+                f"SDPSearch's best is on the edge of param_grid ({', '.join(found)}); "
+                "a wider grid may score better.",
                 stacklevel=3,
             )
         return self
@@ -243,7 +243,9 @@ class SDPSearch(MetaEstimatorMixin, WindowTransformer):
         return self.best_estimator_.transform(drop_lone_channel(windows))
 
     @available_if(_encoder_names_features)
-    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[np.object_]:
+    def get_feature_names_out(
+        self, input_features: ArrayLike | None = None
+    ) -> NDArray[np.object_]:
         """Name the pixels as `best_estimator_` does.
 
         Parameters
@@ -278,7 +280,10 @@ def _configure(transformer: BaseEstimator, params: Grid) -> BaseEstimator:
 
 
 def _tabulate(
-    candidates: list[dict[str, Any]], score: Floats64, between: Floats64, within: Floats64
+    candidates: list[dict[str, Any]],
+    score: Floats64,
+    between: Floats64,
+    within: Floats64,
 ) -> dict[str, Any]:
     if np.isnan(score).all():
         raise ValueError(

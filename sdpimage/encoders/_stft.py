@@ -13,7 +13,7 @@ from ..signals import check_windows
 from ._compile import kernel
 from ._resize import credit
 from ._scaling import Floats64, Scale
-from ._spectral import Real, SpectralEncoder, Spectra, decibel_images
+from ._spectral import Real, Spectra, SpectralEncoder, decibel_images
 
 Taper = str | tuple[str | float, ...]
 
@@ -87,7 +87,9 @@ class _Frames(Spectra):
                 "frame_length must not exceed the window length; got "
                 f"frame_length={frame_length} for windows with {n_times} feature(s)."
             )
-        self.n_fft = length if n_fft is None else check_count(n_fft, "n_fft", low=length)
+        self.n_fft = (
+            length if n_fft is None else check_count(n_fft, "n_fft", low=length)
+        )
         try:
             self.taper = _periodic_taper(taper, length)
         except (TypeError, ValueError) as error:

@@ -26,7 +26,12 @@ def _title(name: str) -> str:
     )
 
 
-def _best_by(results: pd.DataFrame | Mapping[str, Any], rows: str | None, columns: str, score: str) -> pd.DataFrame:
+def _best_by(
+    results: pd.DataFrame | Mapping[str, Any],
+    rows: str | None,
+    columns: str,
+    score: str,
+) -> pd.DataFrame:
     """Return the best score for each row and column, over any other parameters."""
     table = pd.DataFrame(results)
     for name in filter(None, (rows, columns, score)):
@@ -57,12 +62,19 @@ class SearchDisplay(Display):
     SensitivityDisplay : A score against one parameter.
     """
 
-    def __init__(self, scores: pd.DataFrame, *, on_edge: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, scores: pd.DataFrame, *, on_edge: Mapping[str, str] | None = None
+    ) -> None:
         self.scores, self.on_edge = scores, on_edge
 
     @classmethod
     def from_estimator(
-        cls, search: SDPSearch, *, x: str = "gain", y: str = "lag", ax: Axes | None = None
+        cls,
+        search: SDPSearch,
+        *,
+        x: str = "gain",
+        y: str = "lag",
+        ax: Axes | None = None,
     ) -> Self:
         """Show a fitted search, at its best over any further parameters.
 

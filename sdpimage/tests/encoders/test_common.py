@@ -12,11 +12,17 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
 from sdpimage import (
+    CWTTransformer,
     GASFTransformer,
+    MTFTransformer,
     Recording,
+    RecurrenceTransformer,
     SDPTransformer,
     STFTTransformer,
+    cwt_images,
     gasf_images,
+    mtf_images,
+    recurrence_images,
     sdp_images,
     stft_images,
 )
@@ -25,6 +31,9 @@ FUNCTIONS = {
     SDPTransformer: sdp_images,
     GASFTransformer: gasf_images,
     STFTTransformer: stft_images,
+    CWTTransformer: cwt_images,
+    MTFTransformer: mtf_images,
+    RecurrenceTransformer: recurrence_images,
 }
 ENCODERS = [
     SDPTransformer(image_size=33),
@@ -32,6 +41,9 @@ ENCODERS = [
     GASFTransformer(image_size=33),
     GASFTransformer(image_size=32, reduce="field", method="difference"),
     STFTTransformer(image_size=33, frame_length=32, hop=8),
+    CWTTransformer(image_size=33, scales=12),
+    MTFTransformer(image_size=33),
+    RecurrenceTransformer(image_size=33, dimension=2),
 ]
 
 

@@ -70,3 +70,23 @@ def test_dataset_scale_averages_before_it_clips():
 def test_unknown_options(name):
     with pytest.raises(ValueError, match=f"{name} must be one of"):
         gasf_images([[0, 1]], **{name: "other"})
+
+
+def test_contrast_stretches_each_channel_by_what_fit_saw(rng):
+    X = rng.normal(size=(6, 3, 4096))
+    X[:, 1], X[:, 2] = X[:, 1].cumsum(axis=-1), 7
+    options = {"reduce": "field", "image_size": 32}
+    plain = gasf_images(X, **options)
+    encoder = GASFTransformer(contrast="dataset", **options).fit(X[:4])
+    ends = np.percentile(plain[:4, :2], [0.1, 99.9], axis=(0, 2, 3)).T
+    assert_allclose(encoder.contrast_, [*ends, (0, 1)], atol=1e-6)
+    low, high = encoder.contrast_.T[..., None, None]
+    images = encoder.transform(X)
+    assert_allclose(images, ((plain - low) / (high - low)).clip(0, 1), atol=1e-4)
+    assert plain[:, 0].std() < 0.02 < 0.1 < images[:, 0].std()
+
+
+@pytest.mark.parametrize("contrast", ["window", [[1, 0]], [0, 1]])
+def test_bad_contrast(contrast):
+    with pytest.raises(ValueError, match="contrast must"):
+        gasf_images([[0, 1]], contrast=contrast)

@@ -7,7 +7,15 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
-from sdpimage import GASFTransformer, SDPSearch, SDPTransformer, STFTTransformer
+from sdpimage import (
+    GASFTransformer,
+    SDPSearch,
+    SDPTransformer,
+    SearchDisplay,
+    STFTTransformer,
+)
+
+pytestmark = pytest.mark.filterwarnings("ignore:SDPSearch.s best")
 
 
 @pytest.fixture
@@ -173,3 +181,35 @@ def test_bad_input(data, params, changes, message):
     arguments = dict(zip(["X", "y", "groups"], data, strict=True)) | changes
     with pytest.raises(ValueError, match=message):
         SDPSearch(**params).fit(**arguments)
+
+
+@pytest.mark.parametrize(
+    ("grid", "sign", "expected"),
+    [
+        ({"dot_size": [2, 3, 4]}, 1, {"dot_size": "highest"}),
+        ({"dot_size": [2, 3, 4], "render": ["dots"]}, -1, {"dot_size": "lowest"}),
+        ({"dot_size": [1, 2, 3]}, -1, {}),
+        ({"dot_size": [2, 3]}, 1, {}),
+    ],
+)
+def test_a_winner_on_the_edge_is_pointed_out(data, recwarn, grid, sign, expected):
+    search = SDPSearch(None, grid, criterion=lambda images, *_: sign * images.mean())
+    assert search.fit(*data).on_edge_ == expected
+    assert ["edge of param_grid" in str(w.message) for w in recwarn] == [True] * len(
+        expected
+    )
+
+
+@pytest.mark.usefixtures("pyplot")
+@pytest.mark.parametrize("best", [1, 2])
+def test_the_display_points_out_the_edge(data, best):
+    scores = iter(np.arange(3) == best)
+    grid = {"gain": [10, 20, 30], "lag": [1]}
+    search = SDPSearch(None, grid, criterion=lambda *_: next(scores)).fit(*data)
+    title = SearchDisplay.from_estimator(search).ax_.get_title()
+    assert ("edge (highest gain)" in title) == (best == 2)
+
+
+def test_another_encoder_needs_its_own_grid(data):
+    with pytest.raises(ValueError, match="give a param_grid of its own"):
+        SDPSearch(GASFTransformer()).fit(*data)

@@ -7,12 +7,15 @@ from scipy.signal import spectrogram
 from sdpimage import STFTTransformer, stft_images
 
 
-def scipy_image(x, frame_length=256, hop=128, taper="hann", dynamic_range=80):
+def scipy_image(
+    x, frame_length=256, hop=128, taper="hann", dynamic_range=80, n_fft=None
+):
     magnitude = spectrogram(
         x - x.mean(),
         window=taper,
         nperseg=frame_length,
         noverlap=frame_length - hop,
+        nfft=n_fft,
         detrend=False,
         mode="magnitude",
     )[2]
@@ -23,6 +26,7 @@ def scipy_image(x, frame_length=256, hop=128, taper="hann", dynamic_range=80):
     "params",
     [
         {},
+        {"n_fft": 1001},
         {"frame_length": 63, "hop": 10, "taper": "hamming", "dynamic_range": 30},
         {
             "frame_length": 128,
@@ -67,6 +71,7 @@ def test_dataset_scale_keeps_decibels(rng):
     ("params", "message"),
     [
         ({"frame_length": 301}, "frame_length must not exceed the window length"),
+        ({"n_fft": 255}, "n_fft == 255, must be >= 256"),
         ({"hop": 0}, "hop == 0"),
         ({"taper": "triangle-ish"}, "taper must be"),
         ({"taper": 3}, "taper must be"),
@@ -76,3 +81,20 @@ def test_dataset_scale_keeps_decibels(rng):
 def test_bad_parameters(params, message):
     with pytest.raises(ValueError, match=message):
         stft_images(np.zeros((1, 300)), **params)
+
+
+@pytest.mark.parametrize("n_fft", [None, 301])
+def test_the_axes_are_scipys(rng, n_fft):
+    x = rng.normal(size=1000)
+    hertz, seconds, _ = spectrogram(x, 8000, nperseg=256, noverlap=128, nfft=n_fft)
+    encoder = STFTTransformer(n_fft=n_fft, image_size=None).fit([x])
+    assert_allclose(encoder.get_frequencies(8000), hertz)
+    assert_allclose(encoder.get_times(8000), seconds)
+
+
+@pytest.mark.parametrize("size", [32, 224])
+def test_the_axes_follow_resizing(size):
+    encoder = STFTTransformer(image_size=size, dynamic_range=20)
+    image = encoder.fit_transform([np.sin(2 * np.pi * np.arange(1024) / 8)])[0, 0]
+    hertz = np.average(encoder.get_frequencies(8000), weights=image[:, 0])
+    assert hertz == pytest.approx(1000, abs=5)
