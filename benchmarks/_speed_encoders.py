@@ -1,21 +1,25 @@
-"""GASF and STFT beside their rivals, and every encoder beside the memory it fills."""
+"""Each encoder beside its rivals, and beside the memory that it fills."""
 
 import subprocess
 import sys
 from functools import partial
 
 import numpy as np
+import pywt
 import scipy.fft
 import scipy.signal
 import torch
 from _timing import Row, describe, seconds, signals
 from numpy.testing import assert_allclose
-from pyts.image import GramianAngularField
+from pyts.image import GramianAngularField, MarkovTransitionField, RecurrencePlot
 
 from sdpimage import (
     GASFTransformer,
+    MTFTransformer,
+    RecurrenceTransformer,
     SDPTransformer,
     STFTTransformer,
+    cwt_images,
     gasf_images,
     stft_images,
 )
@@ -28,10 +32,12 @@ def rows_of(windows):
     return windows.reshape(-1, windows.shape[-1])
 
 
-def pyts_field(windows, size):
+def pyts_field(windows, size, kind=GramianAngularField, **params):
     """Build each window's whole field, and average it down in the same bins."""
-    edges = np.linspace(0, windows.shape[-1], size + 1).astype(int)
-    fields = GramianAngularField().transform(rows_of(windows))
+    fields = kind(**params).transform(rows_of(windows))
+    if size is None:
+        return fields
+    edges = np.linspace(0, fields.shape[-1], size + 1).astype(int)
     sums = np.add.reduceat(np.add.reduceat(fields, edges[:-1], 2), edges[:-1], 1)
     return sums / np.outer(np.diff(edges), np.diff(edges))
 
@@ -49,6 +55,85 @@ def torch_decibels(windows, frame, hop):
     centred = rows - rows.mean(dim=1, keepdim=True)
     spectra = torch.stft(centred, frame, hop, return_complex=True, **options)
     return spectra.abs().log10_().mul_(20).unflatten(0, windows.shape[:2]).numpy()
+
+
+def pywt_decibels(windows, scales, wavelet, method, dtype):
+    rows = rows_of(windows).astype(dtype)
+    rows -= rows.mean(axis=1, keepdims=True)
+    coefficients = pywt.cwt(rows, scales, wavelet, method=method)[0]
+    return 20 * np.log10(np.abs(coefficients)).swapaxes(0, 1)
+
+
+def time_cwt():
+    cases = [
+        (200, 1, 512, "float32", "cmor1.5-1.0", 64),
+        (30, 6, 512, "int16", "morl", 64),
+        (1, 1, 512, "float64", "cmor1.5-1.0", 64),
+        (100, 1, 1500, "float64", "mexh", 32),
+        (20, 1, 8192, "float32", "cmor1.5-1.0", 64),
+    ]
+    for *shape, dtype, wavelet, count in cases:
+        X = signals(*shape, dtype)
+        scales = np.geomspace(2, shape[-1] / 16, count)
+        ours = partial(cwt_images, X, wavelet=wavelet, scales=scales, image_size=None)
+        theirs = partial(pywt_decibels, X, scales, wavelet)
+        decibels = theirs("fft", "float64")
+        below_top = decibels - decibels.max(axis=(1, 2), keepdims=True)
+        assert_allclose(np.concatenate(ours()), (1 + below_top / 60).clip(0), atol=1e-3)
+        with np.errstate(divide="ignore"):
+            time = min(
+                seconds(partial(theirs, method, "float32"), repeats)
+                for method, repeats in [("fft", 5), ("conv", 1)]
+            )
+        work = f"CWT {wavelet}, {count} scales, {describe(X)}"
+        yield Row(work, seconds(ours), "PyWavelets", time, 3)
+
+
+def time_recurrence():
+    cases = [
+        (200, 1, 512, "float64", None, {}),
+        (300, 6, 128, "int16", None, {}),
+        (1, 1, 512, "float64", None, {}),
+        (200, 1, 512, "float32", None, {"dimension": 3}),
+        (100, 1, 512, "float64", None, {"threshold": "point"}),
+        (200, 1, 512, "float64", None, {"threshold": "distance"}),
+        (200, 1, 512, "float64", 224, {}),
+    ]
+    for *shape, dtype, size, params in cases:
+        X = signals(*shape, dtype)
+        ours = partial(
+            RecurrenceTransformer(image_size=size, **params).fit(X).transform, X
+        )
+        theirs = partial(pyts_field, X, size, RecurrencePlot, **params)
+        largest = np.ptp(rows_of(X), axis=1) * params.get("dimension", 1) ** 0.5
+        unit = 1 if "threshold" in params else largest[:, None, None]
+        assert_allclose(
+            np.concatenate(ours()[:9]), (theirs() / unit)[: 9 * shape[1]], atol=1e-5
+        )
+        work = ", ".join(
+            ["Recurrence", *(f"{k} {v}" for k, v in params.items()), describe(X)]
+        )
+        rival = "pyts and resize" if size else "pyts"
+        yield Row(
+            f"{work} → {size or 'full'}", seconds(ours), rival, seconds(theirs, 3), 3
+        )
+
+
+def time_mtf():
+    cases = [
+        (400, 1, 512, "float64", 224),
+        (50, 6, 512, "int16", 64),
+        (1, 1, 512, "float64", 224),
+        (1000, 1, 128, "float32", 128),
+        (4, 1, 8192, "float32", 224),
+    ]
+    for *shape, dtype, size in cases:
+        X = signals(*shape, dtype)
+        ours = partial(MTFTransformer(image_size=size).fit(X).transform, X)
+        theirs = partial(MarkovTransitionField(size).transform, rows_of(X))
+        assert_allclose(np.concatenate(ours()), theirs(), atol=1e-5)
+        work = f"MTF, {describe(X)} → {size}"
+        yield Row(work, seconds(ours), "pyts", seconds(theirs, 3), 3)
 
 
 def time_gasf():
@@ -139,6 +224,9 @@ def time_encoders():
     yield from time_gasf()
     yield from time_gasf_field()
     yield from time_stft()
+    yield from time_cwt()
+    yield from time_recurrence()
+    yield from time_mtf()
     yield from time_beside_filling()
     yield from time_one_window()
     yield from time_first_image()

@@ -4,7 +4,7 @@
 Its search, its Table 5 and its two sweeps.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -17,8 +17,11 @@ from tqdm.auto import tqdm
 from sdpimage import (
     ComparisonDisplay,
     ConfusionDisplay,
+    CWTTransformer,
     GalleryDisplay,
     GASFTransformer,
+    MTFTransformer,
+    RecurrenceTransformer,
     SDPSearch,
     SDPTransformer,
     SearchDisplay,
@@ -30,6 +33,13 @@ from sdpimage import (
     make_windows,
 )
 
+# Not in the paper, but often compared with it.
+MORE_ENCODERS = {
+    "cwt": CWTTransformer,
+    "recurrence": RecurrenceTransformer,
+    "mtf": MTFTransformer,
+}
+
 
 @dataclass(frozen=True)
 class Setting:
@@ -39,6 +49,7 @@ class Setting:
     train: str
     n_repeats: int
     backbones: tuple = ("resnet18", "vgg16")
+    also: tuple = ()
     gains: range = range(5, 51, 5)
     lags: range = range(1, 10)
     windows: tuple = (128, 256, 512, 1024)
@@ -68,12 +79,13 @@ def make_method(encoder, setting, *, window=512, **cnn):
     )
 
 
-def six_methods(setting, **cnn):
+def make_methods(setting, **cnn):
     size = setting.image_size
     encoders = {
         "SDP": SDPSearch(SDPTransformer(image_size=size), n_jobs=-1),
         "GAF": GASFTransformer(image_size=setting.gaf_size),
         "STFT": STFTTransformer(image_size=size),
+        **{name.upper(): MORE_ENCODERS[name](image_size=size) for name in setting.also},
     }
     return {
         f"{name}-{backbone}": make_method(encoder, setting, backbone=backbone, **cnn)
@@ -97,12 +109,12 @@ def compare_methods(w, labels, setting, out):
     # of the four parts that train is held back for early stopping.
     each = np.arange(len(w.y))
     split = train_test_split(each, test_size=0.2, stratify=w.y, random_state=0)
-    methods = six_methods(setting, validation_fraction=0.25, early_stopping=True)
+    methods = make_methods(setting, validation_fraction=0.25, early_stopping=True)
     shuffled = evaluate(methods, w.X, w.y, each, cv=[split], **options)
     title = "Table 5, windows split 3:1:1. LEAKAGE: every tool is on both sides"
     out.table(title, shuffled.table().drop(columns="95% interval"))
 
-    by_tool = evaluate(six_methods(setting), w.X, w.y, w.groups, **options)
+    by_tool = evaluate(make_methods(setting), w.X, w.y, w.groups, **options)
     out.table("Table 5, split by tool", by_tool.table())
     out.table("SDP-resnet18 minus each rival", by_tool.differences.loc["SDP-resnet18"])
     out.figure("comparison", ComparisonDisplay.from_evaluation(by_tool).figure_)
@@ -148,6 +160,11 @@ def run(data, setting, out):
 
 
 if __name__ == "__main__":
-    args = make_parser(__doc__, "sdp_paper").parse_args()
+    parser = make_parser(__doc__, "sdp_paper")
+    parser.add_argument(
+        "--also", nargs="+", default=(), choices=MORE_ENCODERS, help="more encoders"
+    )
+    args = parser.parse_args()
     data = load(args.folder, duration=4 if args.paper else 1)
-    run(data, PAPER if args.paper else REDUCED, Output(args.out, data.name))
+    setting = replace(PAPER if args.paper else REDUCED, also=args.also)
+    run(data, setting, Output(args.out, data.name))

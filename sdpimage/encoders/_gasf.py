@@ -95,10 +95,10 @@ def gasf_images(
             cos, sin = _cos_sin(to_unit(means, None, flat=_FLAT))
         else:
             cos, sin = _cos_sin(to_unit(bin_means(block, size), limits))
-        cos, sin = (v.reshape(-1, size).astype(np.float32) for v in (cos, sin))
-        a, b = (cos, sin) if method == "summation" else (sin, cos)
+        c, s = (v.reshape(-1, size).astype(np.float32) for v in (cos, sin))
+        a, b = (c, s) if method == "summation" else (s, c)
         planes = images.reshape(-1, size, size)
-        _rank_two(a, cos, b, sin, stretch, *quantisation(images.dtype), planes)
+        _rank_two(a, c, b, s, stretch, *quantisation(images.dtype), planes)
 
     shape = (windows.shape[1], size, size)
     return paint_images(

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
-from scipy.fft import rfft, rfftfreq
+from scipy.fft import rfft
 from scipy.signal import get_window
 
 from .._validation import check_count
@@ -105,7 +105,7 @@ class _Frames(Spectra):
         return np.abs(rfft(frames, self.n_fft))
 
     def frequencies(self) -> Floats64:
-        return rfftfreq(self.n_fft)
+        return np.arange(self.shape[0]) / self.n_fft
 
     def times(self) -> Floats64:
         return np.arange(self.shape[1]) * self.hop + len(self.taper) / 2

@@ -25,6 +25,10 @@ class GalleryDisplay:
     ----------
     axes_ : ndarray of Axes, of shape (n_groups, n_classes)
     figure_ : Figure
+
+    See Also
+    --------
+    EmbeddingDisplay : Whether a model's features follow the states or the tools.
     """
 
     def __init__(
