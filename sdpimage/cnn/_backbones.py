@@ -90,7 +90,7 @@ def load_stages(
         _try_out(stages, size)
         return stages
     # Channels-last is the layout of the CPU's and the GPU's fastest convolutions.
-    return stages.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return stages.to(memory_format=torch.channels_last)
 
 
 def suits_16_bits(backbone: str | nn.Module, size: tuple[int, ...]) -> bool:

@@ -59,7 +59,7 @@ class Targets:
     """What to learn for each image, and its weight in the loss."""
 
     #: Indices of classes, or a standardised column of numbers.
-    values: NDArray[np.int64] | NDArray[np.float32]
+    values: NDArray[np.number]
     weights: NDArray[np.float32]
 
     def __getitem__(self, rows: NDArray[np.intp]) -> "Targets":

@@ -185,13 +185,13 @@ class CNNClassifier(ClassifierMixin, SupervisedCNN):
         return np.array([places[label] for label in labels.tolist()], np.int64)
 
     def _hold_out(
-        self, y: NDArray[np.number], groups: Rows, fraction: float, seed: int
+        self, y: NDArray[np.int64], groups: Rows, fraction: float, seed: int
     ) -> tuple[Rows, Rows]:
         if np.ptp(y) == 0:  # A warm start may bring one class.
             return super()._hold_out(y, groups, fraction, seed)
         return hold_out_groups(y, groups, fraction=fraction, random_state=seed)
 
-    def _weigh_targets(self, y: NDArray[np.number], rows: Rows) -> NDArray[np.float64]:
+    def _weigh_targets(self, y: NDArray[np.int64], rows: Rows) -> NDArray[np.float64]:
         present, weights = np.unique(y[rows]), np.ones(len(self.classes_))
         if self.class_weight != "balanced":
             present = np.arange(len(self.classes_))
@@ -201,7 +201,7 @@ class CNNClassifier(ClassifierMixin, SupervisedCNN):
         return weights[y]
 
     def _first_bias(
-        self, y: NDArray[np.number], weights: NDArray[np.float32]
+        self, y: NDArray[np.int64], weights: NDArray[np.float32]
     ) -> NDArray[np.float64]:
         priors = np.bincount(y, weights, len(self.classes_)) / len(y)
         if np.count_nonzero(priors) < 2:

@@ -4,10 +4,8 @@ A fitted model keeps the published layers, by whose names its weights are saved.
 runs is a copy, with BatchNorm folded in and a first convolution that takes one plane.
 """
 
-from collections.abc import Hashable
 from contextlib import suppress
 from copy import deepcopy
-from itertools import pairwise
 from types import FunctionType
 from weakref import WeakKeyDictionary
 
@@ -74,9 +72,9 @@ def fused_copy(
     return known[1]
 
 
-def _fingerprint(stages: nn.Sequential) -> list[Hashable]:
+def _fingerprint(stages: nn.Sequential) -> list[object]:
     """Return what differs after any edit. torch counts none made through ``.data``."""
-    parts: list[Hashable] = []
+    parts: list[object] = []
     for layer in stages.modules():
         parts.append(type(layer))
         for name, value in vars(layer).items():
@@ -90,7 +88,7 @@ def _fingerprint(stages: nn.Sequential) -> list[Hashable]:
 
 
 def _digest(tensor: Tensor) -> int:
-    return xxh3_64_intdigest(tensor.numpy(force=True).ravel("K"))
+    return xxh3_64_intdigest(tensor.numpy(force=True).ravel("K").data)
 
 
 class GreyToPair(nn.Module):
@@ -164,9 +162,10 @@ def _fuse_children(parent: nn.Module) -> None:
 
 
 def _take_one_plane(stage: nn.Module) -> None:
-    for (name, colours), (_, first) in pairwise(list(stage.named_children())):
-        if isinstance(colours, GreyToColour) and isinstance(first, FrozenConv):
-            mixture = torch.stack([1 / colours.std, (0.5 - colours.mean) / colours.std])
-            weight = torch.einsum("ochw,pc->ophw", first.conv.weight, mixture)
-            first.conv.weight = nn.Parameter(weight, requires_grad=False)
-            setattr(stage, name, GreyToPair())
+    first = next((m.conv for m in stage.modules() if isinstance(m, FrozenConv)), None)
+    colours = getattr(stage, "colours", None)
+    if first is not None and isinstance(colours, GreyToColour):
+        mixture = torch.stack([1 / colours.std, (0.5 - colours.mean) / colours.std])
+        weight = torch.einsum("ochw,pc->ophw", first.weight, mixture)
+        first.weight = nn.Parameter(weight, requires_grad=False)
+        stage.colours = GreyToPair()

@@ -6,7 +6,7 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import check_array, column_or_1d
 
 from .._validation import check_one_each, check_option
-from ._supervised import SupervisedCNN
+from ._supervised import Rows, SupervisedCNN
 
 
 class CNNRegressor(RegressorMixin, SupervisedCNN):
@@ -49,8 +49,8 @@ class CNNRegressor(RegressorMixin, SupervisedCNN):
     >>> from sdpimage import CNNRegressor, sdp_images
     >>> y = np.linspace(0, 1, 60)
     >>> noise = np.random.default_rng(0).normal(size=(60, 512))
-    >>> windows = np.sin(np.arange(512) / 9) + y[:, None] * noise
-    >>> images = sdp_images(windows, image_size=64)
+    >>> windows = (0.1 + y[:, None]) * noise
+    >>> images = sdp_images(windows, image_size=64, scale="dataset")
     >>> model = CNNRegressor(random_state=0).fit(images[::2], y[::2])
     >>> model.score(images[1::2], y[1::2]) > 0.8
     True
@@ -58,18 +58,24 @@ class CNNRegressor(RegressorMixin, SupervisedCNN):
 
     def _encode(
         self, y: ArrayLike, count: int, *, is_warm: bool
-    ) -> NDArray[np.float32]:
+    ) -> NDArray[np.float64]:
         if y is None:
             raise ValueError("fit requires y to be passed, but the target y is None.")
         y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
-        y = check_one_each(column_or_1d(y, warn=True), "y", count, "image")
+        return check_one_each(column_or_1d(y, warn=True), "y", count, "image")
+
+    def _standardise(
+        self, y: NDArray[np.float64], rows: Rows, *, is_warm: bool
+    ) -> NDArray[np.float32]:
         if not is_warm:
-            self.target_mean_ = float(y.mean())
-            self.target_scale_ = float(y.std()) if np.ptp(y) else 1.0
-        return np.float32((y[:, None] - self.target_mean_) / self.target_scale_)
+            self.target_mean_ = float(y[rows].mean())
+            self.target_scale_ = float(y[rows].std()) if np.ptp(y[rows]) else 1.0
+        return ((y[:, None] - self.target_mean_) / self.target_scale_).astype(
+            np.float32
+        )
 
     def _first_bias(
-        self, y: NDArray[np.number], weights: NDArray[np.float32]
+        self, y: NDArray[np.float64], weights: NDArray[np.float32]
     ) -> NDArray[np.float64]:
         return np.average(y, axis=0, weights=weights)
 

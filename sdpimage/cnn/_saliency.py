@@ -18,6 +18,7 @@ from ._inputs import chunks, to_grey, to_tensor
 _LEAST_CELLS = 7 * 7
 
 
+@torch.inference_mode(False)
 def grad_cam(
     images: Images,
     stages: nn.Sequential,
@@ -36,7 +37,7 @@ def grad_cam(
     for conv in (layer for layer in stages.modules() if isinstance(layer, nn.Conv2d)):
         conv.register_forward_hook(lambda _, __, maps: inner.append(maps))
     result = np.empty(images.shape, np.float32)
-    with torch.inference_mode(False), torch.enable_grad(), own_precision(device):
+    with torch.enable_grad(), own_precision(device):
         for rows in chunks(images, device):
             inner.clear()
             batch = to_tensor(images[rows]).to(device)

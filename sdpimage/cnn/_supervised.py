@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from ._module import PlaneNet
 
 Rows = NDArray[np.intp]
+#: Indices of classes, or numbers.
+Encoded = NDArray[Any]
 
 _EARLY_STOPPING_FRACTION = 0.2
 
@@ -130,6 +132,7 @@ class SupervisedCNN(BaseCNN, ABC):
         rows, valid_rows = self._split(values, groups, seed)
         weights = self._weigh(values, rows, sample_weight)
         rows = rows[weights[rows] > 0]
+        values = self._standardise(values, rows, is_warm=is_warm)
         start = (
             self._module if is_warm else self._first_bias(values[rows], weights[rows])
         )
@@ -153,17 +156,20 @@ class SupervisedCNN(BaseCNN, ABC):
         return self._backbone_name(), self.head_kernel_size
 
     @abstractmethod
-    def _encode(self, y: ArrayLike, count: int, *, is_warm: bool) -> NDArray[np.number]:
-        """Return what the loss compares the outputs with."""
+    def _encode(self, y: ArrayLike, count: int, *, is_warm: bool) -> Encoded:
+        """Return the checked targets, as numbers."""
+
+    def _standardise(self, y: Encoded, rows: Rows, *, is_warm: bool) -> Encoded:
+        return y
 
     @abstractmethod
     def _first_bias(
-        self, y: NDArray[np.number], weights: NDArray[np.float32]
+        self, y: Encoded, weights: NDArray[np.float32]
     ) -> NDArray[np.float64]:
         """Return the best outputs of a head that has learned nothing."""
 
     def _split(
-        self, y: NDArray[np.number], groups: ArrayLike | None, seed: int
+        self, y: Encoded, groups: ArrayLike | None, seed: int
     ) -> tuple[Rows, Rows]:
         if self.validation_fraction is not None:
             option, fraction = "validation_fraction", self.validation_fraction
@@ -177,17 +183,17 @@ class SupervisedCNN(BaseCNN, ABC):
         return self._hold_out(y, codes, fraction, seed)
 
     def _hold_out(
-        self, y: NDArray[np.number], groups: Rows, fraction: float, seed: int
+        self, y: Encoded, groups: Rows, fraction: float, seed: int
     ) -> tuple[Rows, Rows]:
         count = int(np.clip(round(fraction * (groups.max() + 1)), 1, groups.max()))
         splitter = GroupShuffleSplit(1, test_size=count, random_state=seed)
         return next(splitter.split(y, groups=groups))
 
-    def _weigh_targets(self, y: NDArray[np.number], rows: Rows) -> NDArray[np.float64]:
+    def _weigh_targets(self, y: Encoded, rows: Rows) -> NDArray[np.float64]:
         return np.ones(len(y))
 
     def _weigh(
-        self, y: NDArray[np.number], rows: Rows, sample_weight: ArrayLike | None
+        self, y: Encoded, rows: Rows, sample_weight: ArrayLike | None
     ) -> NDArray[np.float32]:
         """Return each image's weight, with a mean of 1 over the rows that train."""
         weights = self._weigh_targets(y, rows)

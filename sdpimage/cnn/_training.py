@@ -88,7 +88,9 @@ class Trainer:
                 valid = TrainingRows(entry, plain, targets, valid_rows)
                 if not is_warm:
                     self._start_head(module, train)
-                net = self._train(module, train, valid)
+                net = self._train(
+                    module, train, valid, self._choose_lr(is_warm=is_warm)
+                )
                 if module.learn_statistics and not self.settings.early_stopping:
                     self._measure_statistics(module, train)
                 return self._release(net, train)
@@ -219,20 +221,28 @@ class Trainer:
             norm.momentum = momentum
         return torch.cat(features)
 
-    def _train(self, module: PlaneNet, train: TrainingRows, valid: TrainingRows) -> Net:
-        settings, lr = self.settings, self.settings.lr
-        if isinstance(lr, str):
+    def _choose_lr(self, *, is_warm: bool) -> float:
+        settings, mode = self.settings, self.settings.train
+        if not isinstance(settings.lr, str):
+            return float(settings.lr)
+        if mode == "all" and is_warm:
+            # With BatchNorm's statistics fixed, nothing takes back a large step.
+            mode = "top"
+        elif mode == "all" and settings.weights is None:
             # From scratch, every layer is as new as a head.
-            from_scratch = settings.weights is None and settings.train == "all"
-            lr = _AUTO_LR["head" if from_scratch else settings.train][
-                settings.optimizer
-            ]
+            mode = "head"
+        return _AUTO_LR[mode][settings.optimizer]
+
+    def _train(
+        self, module: PlaneNet, train: TrainingRows, valid: TrainingRows, lr: float
+    ) -> Net:
+        settings = self.settings
         head_lr = lr * (_NEW_HEAD_SPEED if settings.train == "all" else 1)
         net = self._make_net(
             module,
             **_OPTIMIZERS[settings.optimizer],
             optimizer__param_groups=[("head.*", {"lr": head_lr})],
-            lr=float(lr),
+            lr=lr,
             max_epochs=int(settings.max_epochs),
             train_split=predefined_split(valid) if valid else None,
             callbacks=self.callbacks,

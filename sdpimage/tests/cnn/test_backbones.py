@@ -9,6 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from sdpimage import CNNEmbedder
 from sdpimage.cnn._backbones import BACKBONES
+from sdpimage.persistence._steps import Step
+from sdpimage.persistence._version1 import migrate
 
 from ..helpers import run_python, stripes
 from .test_classifier import quick
@@ -107,3 +109,24 @@ except OSError as error:
     message = run_python("-c", code, env=env)
     assert "resnet18.tv_in1k/resolve/main/model.safetensors" in message
     assert "weights=" in message
+
+
+@pytest.mark.parametrize("name", BACKBONES)
+def test_saved_weights_have_their_published_names_and_version_1_finds_them(name):
+    embedder = CNNEmbedder(name, weights=None, stages=[1, 2, 3, 4]).fit(stripes(1)[0])
+    saved = embedder._export_network()["weights"]
+    row = BACKBONES[name]
+    build = timm.create_model if name in FROM_TIMM else torchvision.models.get_model
+    with torch.device("meta"):
+        published = build(row.name).state_dict()
+    assert saved.keys() - published.keys() == {"colours.mean", "colours.std"}
+
+    by_position = torch.nn.Sequential(
+        *(torch.nn.Sequential(*s) for s in embedder.module_)
+    )
+    old = {"weights": by_position.state_dict()}
+    step = migrate(
+        Step("CNNEmbedder", {"backbone": name}, {"stages_": (1, 2, 3, 4)}, old)
+    )
+    assert list(step.network["weights"]) == list(saved)
+    assert step.state["n_channels_"] == embedder.n_channels_

@@ -179,7 +179,7 @@ def test_weights_move_the_odds_of_identical_images(
 @pytest.mark.parametrize("shape", [(7, 7), (1, 2)])
 def test_the_head_is_a_convolution_then_an_average(rng, kernel_size, shape):
     head, maps = (
-        Head(4 * kernel_size**2, torch.ones(3), kernel_size),
+        Head(4 * kernel_size**2, torch.zeros(3), kernel_size),
         torch.tensor(rng.random((2, 4, *shape))).float(),
     )
     kernel = torch.tensor(rng.normal(size=(3, 4, kernel_size, kernel_size))).float()
