@@ -1,200 +1,190 @@
-"""Finding the table among the titles, metadata, units and footers of an export."""
+"""Finding the table among the titles, settings and footers of an export."""
 
-import csv
-import re
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 
-from clevercsv import Detector
+from ._cells import SUMMARY, is_number, kind_of, shape_of
+from ._rates import is_rate_key
 
-_MAX_HEAD_LINES = 2000
-_MAX_LINE_LENGTH = 2**16
-_SNIFFED_LINES = 20
-#: A number whose mark may be a thousands separator.
-GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
-_STARTS_A_ROW = re.compile(r"$|[-+]?(\.?\d[\d.,:/ eE+-]*|nan|inf)$", re.IGNORECASE)
-_UNIT = re.compile(
-    r"[\[(].*[\])]|[-%]?|[kmµμun]?(s|n|n[ .·]?m|v|a|w|g|m|pa|hz|m/s(\^?2|²)?)|"
-    r"°?c|rpm|db|sec(onds?)?|volts?|newtons?|counts?",
-    re.IGNORECASE,
-)
+MAX_HEAD_LINES = 2000
+_ENOUGH_ROWS = 60
+
+Rows = list[list[str]]
 
 
 @dataclass(frozen=True)
 class Layout:
-    """Where a table's rows lie in the text, and what stands above them."""
+    """Where a table starts, and what stands above and beside it."""
 
-    sep: str
-    #: The first row's line number, and the span of all the rows in the text.
-    first_line: int
-    start: int
-    stop: int
+    #: The rows above the first sample, and some rows from there on.
+    above: Rows
+    top: Rows
+    #: The kinds of the cells in an ordinary row.
+    shape: str
     width: int
-    #: The most fields in a row, empty ones at its end included.
-    padded_width: int
-    names: list[str]
-    units: list[str]
-    header: str
-    metadata: list[str]
+    #: The columns that hold notes or settings, and no samples.
+    margin: frozenset[int]
 
 
-def is_number(cell: str) -> bool:
-    """Tell whether a cell is a number, with either decimal mark."""
-    return _NUMBER.fullmatch(cell) is not None
-
-
-def split(line: str, sep: str, *, keep_empty_end: bool = False) -> list[str]:
-    """Return a line's cells. A `sep` of " " stands for any run of spaces."""
-    if sep == " ":
-        # A unit in brackets belongs to the name before it.
-        cells = re.findall(r'"[^"]*"|\S+(?: [\[(]\S*[\])])?', line)
-    else:
-        cells = next(csv.reader([line], delimiter=sep, skipinitialspace=True), [])
-    cells = [cell.strip().strip('"') for cell in cells]
-    while cells and not cells[-1] and not keep_empty_end:
-        cells.pop()
-    return cells
-
-
-def find_layout(text: str, sep: str | None) -> Layout:
-    """Return the layout of text whose lines end in a line feed."""
-    head = list(islice(re.finditer(r"^.*$", text, re.MULTILINE), _MAX_HEAD_LINES))
-    lines = [match.group() for match in head]
-    if max(map(len, lines)) > _MAX_LINE_LENGTH:
-        raise ValueError("it has a very long line; put one sample in each row")
-    # LabVIEW's header is full of numbers, but marks where it ends.
-    skipped = next((i for i, line in enumerate(lines) if line.startswith("X_Value")), 0)
-    sep = sep or _sniff(lines[skipped:])
-    rows = [split(line, sep) for line in lines]
-    first, width = _first_row(rows, skipped)
-    above = [i for i in range(first) if rows[i]]
-    names, units, header = _header([lines[i] for i in above[-2:]], sep, width)
-    stop = _end_of_rows(text, head[first].end(), rows[first], sep)
-    body = (split(line, sep, keep_empty_end=True) for line in lines[first : first + 50])
-    width = max(width, len(names))
-    return Layout(
-        sep=sep,
-        first_line=first + 1,
-        start=head[first].start(),
-        stop=stop,
-        width=width,
-        padded_width=max(width, *map(len, body)),
-        names=names + [""] * (width - len(names)),
-        units=units + [""] * (width - len(units)),
-        header=header,
-        metadata=[lines[i] for i in above],
-    )
-
-
-def _is_mostly_digits(line: str) -> bool:
-    return sum(map(str.isdigit, line)) > sum(map(str.isalpha, line))
-
-
-def _sniff(lines: list[str]) -> str:
-    with_digits = [line for line in lines if re.search(r"\d", line)]
-    data = [line for line in with_digits if _is_mostly_digits(line)] or with_digits
-    middle = max(0, len(data) // 2 - _SNIFFED_LINES // 2)
-    sample = "\n".join(
-        line.strip(" ") for line in data[middle : middle + _SNIFFED_LINES]
-    )
-    # A tab or a semicolon is never part of a number or a time, unlike the other two.
-    candidates = [c for c in "\t;|" if c in sample] or [",", " "]
-    if " " in candidates and re.search(r"\d +[-+.\d]", sample) and ":" not in sample:
-        candidates = [" "]
-    dialect = Detector().detect(sample, delimiters=candidates) if sample else None
-    return (dialect and dialect.delimiter) or next(
-        (c for c in candidates if c in sample), ";"
-    )
-
-
-def _is_void(row: list[str]) -> bool:
-    """Tell whether a row is a sample without values, as in OVER,OVER or NaN,NaN."""
-    return len(row) > 1 and len(set(row)) == 1 and not _UNIT.fullmatch(row[0])
-
-
-def _first_row(rows: list[list[str]], skipped: int) -> tuple[int, int]:
-    """Return the index of the table's first row, and the table's width."""
-    shapes = [tuple(map(is_number, row)) for row in rows]
-    # Of equally common shapes the last wins, since metadata comes first.
-    counts = Counter(shape for shape in reversed(shapes[skipped:]) if any(shape))
-    if not counts:
-        raise ValueError(
-            f"it has no row of numbers in its first {_MAX_HEAD_LINES} lines"
-        )
-    usual = counts.most_common(1)[0][0]
-    first = shapes.index(usual, skipped)
-    # A damaged row is part of the table, so that it is refused and not skipped.
-    for index in range(first - 1, skipped - 1, -1):
-        row, shape = rows[index], shapes[index]
-        # With no names above it, a row of equal words is the names.
-        is_void = _is_void(row) and (
-            row[0].lower() == "nan" or len(row) in map(len, rows[:index])
-        )
-        if row and (row[0].endswith(":") or not (any(shape) or is_void)):
-            break
-        if row and not (len(row) == len(usual) or shape[0] or not row[0]):
-            break
-        first = index if row else first
-    if sum(all(shape) for shape in shapes[skipped:first] if len(shape) > 1) > 2:
+def find_layout(lines: Iterable[list[str]]) -> Layout:
+    """Return the layout of rows of cells, of which it takes only those it needs."""
+    rows, shapes, usual = _read_head(lines)
+    first = _first_ordinary_row(rows, shapes, usual)
+    last = len(shapes) - shapes[::-1].index(usual)
+    first = _include_damaged_rows(rows, shapes, first)
+    if sum(len(s) > 1 and set(s) == {"n"} for s in shapes[:first]) > 2:
         raise ValueError(
             f"a second table starts at line {first + 1}; save each in a file of its own"
         )
-    # A saved array has its columns' numbers for names.
-    cells = [cell for cell in rows[first] if cell]
-    counted = [[str(n + i) for i in range(len(cells))] for n in (0, 1)]
-    following = "".join(rows[first + 1]) if first + 1 < len(rows) else ""
-    if len(cells) > 1 and cells in counted and re.search("[.,]", following):
-        rows[first] = []
-        first += 1
-    return first, len(usual)
+    first += _numbers_the_columns(rows[first : first + 2])
+    margin = _margin(shapes[first:last], usual)
+    filled = [i for i, k in enumerate(shapes[first]) if k != " " and i not in margin]
+    width = max(len(usual), max(filled, default=0) + 1)
+    return Layout(rows[:first], rows[first:last], usual, width, margin)
 
 
-def _header(lines: list[str], sep: str, width: int) -> tuple[list[str], list[str], str]:
-    """Return the names, the units and the names' line, from those above the rows."""
-    rows = [split(line.lstrip("#% "), sep) for line in lines]
-    if not rows or not rows[-1]:
-        return [], [], ""
-    names, line = rows[-1], lines[-1]
-    if sep == " " and len(spaced := re.split(r" {2,}", line.strip("#% "))) == width:
-        names = spaced
-    are_units = all(_UNIT.fullmatch(cell) for cell in names)
-    if len(rows) == 2 and are_units and len(rows[0]) >= max(width, len(names)):
-        return rows[0], names, lines[0]
-    is_note = (
-        len(names) == 1 or line.startswith(("#", "%")) or any(map(is_number, names))
-    )
-    if names[0].endswith(":") or (len(names) != width and is_note):
-        is_under_names = len(rows[0]) >= width > 1 and not any(map(is_number, rows[0]))
-        if is_under_names and line[0] in '+-.0123456789"' and _is_mostly_digits(line):
-            raise ValueError(f"its first row is damaged: {line[:80]!r}")
-        return [], [], ""
-    if len(names) < width:
-        hint = (
-            "the comma seems to be both the delimiter and the decimal mark; export it "
-            "again with ; or tab"
-            if sep == "," and width <= 2 * len(names)
-            else "give every column a name, or state sep"
+def count_footer(rows_from_the_end: Iterable[list[str]], layout: Layout) -> int:
+    """Return how many rows follow the last sample."""
+    count, doubtful = 0, []
+    for count, row in enumerate(rows_from_the_end):
+        shape = shape_of(row)
+        if len(layout.shape) - len(layout.shape.lstrip()) > 1:
+            shape = "  " + shape[2:]  # Settings may run down the side to the end.
+        if not shape.strip():
+            doubtful.clear()
+        elif _is_labelled(row, shape, layout.shape):
+            if _may_be_sample(row, layout.shape, layout.top):
+                doubtful.append((count, row[0]))
+        elif _is_void(row):
+            doubtful.append((count, row[0]))
+        elif shape.lstrip()[0] != "w" or shape[0] == layout.shape[0] == "w":
+            is_note = shape[0] == "w" and (
+                len(shape) < len(layout.shape)
+                or "n" not in shape
+                or SUMMARY.fullmatch(row[0])
+            )
+            if not is_note:
+                break
+    # Settings have a label each, while a sensor at its limit repeats one word.
+    return doubtful[0][0] if len({label for _, label in doubtful}) == 1 else count
+
+
+def _read_head(lines: Iterable[list[str]]) -> tuple[Rows, list[str], str]:
+    """Return the first rows, their shapes, and the shape that a sample has."""
+    rows, shapes = [], []
+    votes: dict[str, float] = defaultdict(float)
+    for row in islice(lines, MAX_HEAD_LINES):
+        rows.append(row)
+        shapes.append(shape := shape_of(row))
+        if "n" in shape:
+            # A row that starts with a word is more often a setting.
+            votes[shape] += 1 / 16 if shape[0] == "w" else 1
+            if votes[shape] >= _ENOUGH_ROWS:
+                break
+    if not votes:
+        raise ValueError(
+            f"it has no row of numbers in its first {MAX_HEAD_LINES} lines; if its "
+            "delimiter is an unusual one, state sep"
         )
-        raise ValueError(f"it has {len(names)} names but {width} fields a row: {hint}")
-    return names, [], line
+    # Of equally common shapes the last wins, since metadata comes first.
+    return rows, shapes, max(reversed(votes), key=votes.__getitem__)
 
 
-def _end_of_rows(text: str, least: int, first_row: list[str], sep: str) -> int:
-    """Return where the last row ends, before blank lines and any footer."""
-    stop = len(text)
-    while stop > least:
-        start = text.rfind("\n", 0, stop) + 1
-        row = split(text[start:stop][:_MAX_LINE_LENGTH], sep)
-        is_whole = len(row) >= len(first_row) and (
-            any(map(is_number, row)) or _is_void(row)
-        )
-        if (
-            row
-            and not row[0].endswith(":")
-            and (is_whole or _STARTS_A_ROW.match(row[0]))
+def _first_ordinary_row(rows: Rows, shapes: list[str], usual: str) -> int:
+    """Pass over one or two rows of numbers that stand above the names."""
+    ordinary = [index for index, shape in enumerate(shapes) if shape == usual][:3]
+    first = ordinary[0]
+    for before, after in pairwise(ordinary):
+        if any(
+            "n" not in shapes[i]
+            and shapes[i].count("w") >= max(2, usual.count("n"))
+            and not _is_void(rows[i])
+            and rows[i] not in rows[:before]
+            for i in range(before + 1, after)
         ):
+            first = after
+    return first
+
+
+def _include_damaged_rows(rows: Rows, shapes: list[str], first: int) -> int:
+    """Move the start up over damaged rows, so that they are refused and not skipped."""
+    usual, below = shapes[first], rows[first:]
+    for index in range(first - 1, -1, -1):
+        row, shape = rows[index], shapes[index]
+        if not shape:
+            continue
+        higher = next((s for s in reversed(shapes[:index]) if s), "")
+        is_under_names = len(higher) >= len(usual) and "n" not in higher
+        if _is_void(row):
+            # With no names above it, a row of equal words is the names.
+            is_sample = is_under_names and row[0].isupper() and len(row[0]) > 3
+        elif usual.startswith("  ") and shape[2:].lstrip("w ").startswith("n"):
+            is_sample = len(shape) >= len(usual)  # Settings stand beside the samples.
+        elif _is_labelled(row, shape, usual):
+            is_repeat = index > 0 and rows[index - 1][:1] == row[:1]
+            has_fraction = any(is_number(c) and not c.isdecimal() for c in row)
+            is_sample = (
+                index == first - 1
+                and _may_be_sample(row, usual, below)
+                and (is_under_names or is_repeat or (has_fraction and not higher))
+            )
+        elif shape[0] == "w":
+            is_sample = "n" in shape and len(shape) >= len(usual) and row[0][-1] != ":"
+        elif len(shape) < len(usual):
+            is_sample = "n" in shape and (is_under_names or higher[:1] == shape[0])
+        else:
+            is_sample = "n" in shape[: len(usual)]
+        if not is_sample:
             break
-        stop = start - 1
-    return max(stop, least)
+        first = index
+    return first
+
+
+def _is_void(row: list[str]) -> bool:
+    """Tell whether a row may be a sample without values, as in OVER,OVER."""
+    filled = [cell for cell in row if cell]
+    return len(filled) > 1 and len(set(filled)) == 1 and kind_of(row[0]) == "w"
+
+
+def _is_labelled(row: list[str], shape: str, usual: str) -> bool:
+    """Tell whether a row of numbers starts with a word, where samples do not."""
+    return shape[0] == "w" != usual[0] and "n" in shape
+
+
+def _may_be_sample(row: list[str], usual: str, samples: Rows) -> bool:
+    """Tell whether a row's first word may stand for a sensor's value."""
+    label = row[0]
+    if usual[0] != "n" or len(shape_of(row)) != len(usual):
+        return False
+    if label[-1] in ":=" or SUMMARY.fullmatch(label) or is_rate_key(label):
+        return False
+    firsts = [float(r[0].replace(",", ".")) for r in samples if r and is_number(r[0])]
+    is_clock = len(firsts) > 2 and all(a < b for a, b in pairwise(firsts))
+    return not is_clock
+
+
+def _numbers_the_columns(rows: Rows) -> bool:
+    """Tell whether the first of two rows is the header of a saved array: 0, 1, 2."""
+    cells = [cell for cell in rows[0] if cell]
+    counted = [[str(n + i) for i in range(len(cells))] for n in (0, 1)]
+    has_fractions = any(mark in cell for cell in rows[-1] for mark in ".,")
+    return len(cells) > 1 and cells in counted and has_fractions
+
+
+def _margin(shapes: list[str], usual: str) -> frozenset[int]:
+    """Return the mostly empty columns that hold words, or the values beside those."""
+    width = max(map(len, shapes), default=0)
+    columns = list(zip(*(shape.ljust(width) for shape in set(shapes)), strict=True))
+    margin: set[int] = set()
+    for index, kinds in enumerate(columns):
+        if usual[index : index + 1].strip() or set(kinds) == {" "}:
+            continue
+        is_value = index - 1 in margin and all(
+            kind == " " or label != " "
+            for label, kind in zip(columns[index - 1], kinds, strict=True)
+        )
+        if is_value or "n" not in kinds:
+            margin.add(index)
+    return frozenset(margin)

@@ -1,40 +1,40 @@
-"""The cells of a manifest, from text or from a workbook."""
+"""The rows of a manifest, or of any table that is laid out like one."""
 
-import csv
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from io import StringIO
+from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
-from ._layout import GROUPED, is_number
-from ._text import EXCEL_SUFFIXES, decode, read_sheets
+import numpy as np
+import pandas as pd
+
+from ._cells import ERROR, SUMMARY, is_number, split_unit
+from ._columns import name_apart
+from ._manifest_sheets import Sheet, decimal_mark, find_sheets, places_of, plain
+from ._workbook import as_text
 
 TEXT_COLUMNS = ("file", "tool", "group", "label")
 NUMBER_COLUMNS = ("sample_rate", "order", "wear", "start", "end")
+HOW_TO_MAP = "If it has another name, map it as in columns={{'{0}': 'My name'}}"
 
-_MAX_BYTES = 64 * 2**20
-_MAX_TITLE_ROWS = 100
-_NAME_AND_UNIT = re.compile(r"(.+?)\s*[\[(](.*)[\])]")
 # Wear may be in any unit.
 _UNITS = {
     "sample_rate": ("Hz", "S/s", "1/s"),
     "start": ("s", "sec"),
     "end": ("s", "sec"),
 }
-HOW_TO_MAP = (
-    "If it has another name, map it as in columns={{'{0}': 'My name'}} or "
-    "--column '{0}=My name'"
-)
 _NOT_MEASURED = ("", "na", "n/a", "nan")
+_FLUTE = r"(flute|edge|tooth|insert|f|z)?#?\d+"
 
-Cells = list[list[str]]
+Columns = Mapping[str, str | Sequence[str]]
 
 
 @dataclass
 class Row:
-    """One recording's line of a manifest."""
+    """One line of a manifest."""
 
     #: As a spreadsheet would show it.
     number: int
@@ -46,125 +46,218 @@ class Row:
     label: str
     numbers: dict[str, float] = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)
+    #: Every other filled cell, by the name of its column.
     others: dict[str, float | str] = field(default_factory=dict)
     wear_unit: str = ""
 
 
 def read_rows(
-    manifest: Path,
-    columns: Mapping[str, str],
-    *,
-    encoding: str | None = None,
-    key: str = "file",
+    manifest: Path, columns: Columns, *, encoding: str | None = None, key: str = "file"
 ) -> list[Row]:
-    """Return the rows that are not blank. Text stays text: 1.1 and 1.10 differ."""
-    known = (*TEXT_COLUMNS, *NUMBER_COLUMNS)
+    """Return the rows under each header that names `key`, but for blanks and totals.
+
+    Text stays text: 1.1 and 1.10 differ.
+    """
+    known = TEXT_COLUMNS + NUMBER_COLUMNS
     if unknown := set(columns) - set(known):
         raise ValueError(
             f"columns must map some of {known} to the manifest's own names; got the "
             f"keys {sorted(unknown)}."
         )
+    if several := [
+        k for k, v in columns.items() if k != "wear" and not isinstance(v, str)
+    ]:
+        raise ValueError(f"columns must map {several[0]!r} to one name.")
     if not manifest.is_file():
         raise FileNotFoundError(f"There is no file {manifest}.")
+
+    def count_known(header: list[str]) -> int:
+        if not places_of(header, str(columns.get(key, key))):
+            return 0
+        return sum(bool(_find(header, name, columns)) for name in known)
+
     try:
-        cells, top = _find_header(manifest, _plain(columns.get(key, key)), encoding)
-        places = _place_columns(cells[top], columns)
+        sheets = find_sheets(manifest, encoding, count_known)
+        if not sheets:
+            raise ValueError(
+                f"no row names a column {columns.get(key, key)!r}. "
+                + HOW_TO_MAP.format(key)
+            )
+        rows = [row for sheet in sheets for row in _read_sheet(sheet, columns, key)]
+    except PermissionError:
+        raise
     except Exception as error:  # Each format's library has errors of its own.
         raise ValueError(f"Cannot read the manifest {manifest}: {error}.") from error
-
-    width, rows, texts = len(cells[top]), [], []
-    for number, line in enumerate(cells[top + 1 :], top + 2):
-        if any(line):
-            text = {
-                name: line[i] if i < len(line) else "" for name, i in places.items()
-            }
-            file, tool, group, label = (text.get(name, "") for name in TEXT_COLUMNS)
-            rows.append(Row(number, f"row {number}", file, tool, group or tool, label))
-            rows[-1].others = {
-                name: float(cell.replace(",", ".")) if is_number(cell) else cell
-                for i, (name, cell) in enumerate(zip(cells[top], line, strict=False))
-                if cell and i not in places.values()
-            }
-            texts.append({name: text.get(name, "") for name in NUMBER_COLUMNS})
-            if any(line[width:]):
-                rows[-1].faults.append(f"it has more cells than the {width} names")
     if not rows:
         raise ValueError(f"{manifest} has no rows; list one recording a row.")
-    _parse_numbers(rows, texts)
     return rows
 
 
 def find_column(names: Sequence[str], wanted: str) -> str | None:
     """Return the name that `wanted` stands for, in any letter case or before a unit."""
-    place = _place(list(names), wanted)
-    return None if place is None else names[place]
+    places = places_of(names, wanted)
+    if len(places) > 1:
+        raise ValueError(f"it has two columns named {wanted!r}; keep one")
+    return names[places[0]] if places else None
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"[\s_-]+", "", name.casefold())
+def _find(header: list[str], known: str, columns: Columns) -> list[int]:
+    """Return the places of a known column. Wear may have one for each flute."""
+    wanted = columns.get(known, known)
+    if not isinstance(wanted, str):
+        found = [places_of(header, name) for name in wanted]
+        return [place for places in found for place in places] if all(found) else []
+    if (places := places_of(header, wanted)) or known != "wear":
+        return places
+    stem = re.escape(plain(wanted))
+    return [
+        place
+        for place, cell in enumerate(header)
+        if re.fullmatch(f"{stem}{_FLUTE}|{_FLUTE}{stem}", plain(split_unit(cell)[0]))
+        or fnmatchcase(cell.casefold(), wanted.casefold())
+    ]
 
 
-def _readings(manifest: Path, encoding: str | None) -> Iterator[Cells]:
-    """Yield the cells of each sheet, or of the text under each delimiter."""
-    if manifest.stat().st_size > _MAX_BYTES:
-        raise ValueError(f"it is past the limit of {_MAX_BYTES // 2**20} MiB")
-    if manifest.suffix.lower() in EXCEL_SUFFIXES:
-        yield from (sheet.to_numpy().tolist() for sheet in read_sheets(manifest))
-    else:
-        text = decode(manifest, encoding)
-        for sep in ",;\t|":
-            yield list(csv.reader(StringIO(text), delimiter=sep, skipinitialspace=True))
-
-
-def _find_header(manifest: Path, file: str, encoding: str | None) -> tuple[Cells, int]:
-    """Return the reading with the widest row naming the file column, and that row."""
-    found = []
-    for reading in _readings(manifest, encoding):
-        cells = [[cell.strip() for cell in line] for line in reading]
-        for top, line in enumerate(cells[:_MAX_TITLE_ROWS]):
-            if file in map(_plain, line):
-                found.append((sum(map(bool, line)), cells, top))
-    if not found:
-        raise ValueError(f"no row names a column {file!r}. {HOW_TO_MAP.format('file')}")
-    return max(found, key=lambda candidate: candidate[0])[1:]
-
-
-def _place_columns(header: list[str], columns: Mapping[str, str]) -> dict[str, int]:
-    if absent := [name for name in columns.values() if _place(header, name) is None]:
-        raise ValueError(f"it lacks the columns {absent}; it has {header}")
-    wanted = {name: columns.get(name, name) for name in TEXT_COLUMNS + NUMBER_COLUMNS}
-    places = {key: _place(header, name) for key, name in wanted.items()}
-    found = {key: place for key, place in places.items() if place is not None}
-    for key in _UNITS.keys() & found.keys():
-        stated = _NAME_AND_UNIT.fullmatch(header[found[key]])
-        if stated and _plain(stated[2]) not in map(_plain, _UNITS[key]):
-            raise ValueError(f"its column {stated[0]!r} must be in {_UNITS[key][0]}")
-    return found
-
-
-def _place(header: list[str], name: str) -> int | None:
-    """Return the column of that name, or else of that name before a unit."""
-    for names in (header, [_NAME_AND_UNIT.sub(r"\1", cell) for cell in header]):
-        places = [i for i, cell in enumerate(names) if _plain(cell) == _plain(name)]
-        if len(places) > 1:
-            raise ValueError(f"it has two columns named {name!r}; keep one")
-        if places:
-            return places[0]
-    return None
-
-
-def _parse_numbers(rows: list[Row], texts: list[dict[str, str]]) -> None:
-    cells = [cell for text in texts for cell in text.values() if is_number(cell)]
-    # "12,000" alone may be twelve thousand; "0,25" shows that commas are decimal.
-    has_commas = any("," in cell and not GROUPED.fullmatch(cell) for cell in cells)
-    mark, other = (",", ".") if has_commas else (".", ",")
-    for row, text in zip(rows, texts, strict=True):
-        for name, cell in text.items():
-            is_valid = is_number(cell) and other not in cell
-            if is_valid and math.isfinite(value := float(cell.replace(",", "."))):
-                row.numbers[name] = value
-            elif cell.lower() not in _NOT_MEASURED:
-                row.faults.append(
-                    f"{name} must be empty or a number with the decimal mark {mark!r}; "
-                    f"got {cell!r}"
+def _place_columns(sheet: Sheet, columns: Columns) -> dict[str, list[int]]:
+    header = sheet.header
+    places = {
+        name: _find(header, name, columns) for name in TEXT_COLUMNS + NUMBER_COLUMNS
+    }
+    where = sheet.title.rstrip(", ") or "it"
+    if absent := [columns[name] for name in columns if not places[name]]:
+        raise ValueError(f"{where} lacks the columns {absent}; it has {header}")
+    for name, found in places.items():
+        if isinstance(wanted := columns.get(name, name), str):
+            find_column(header, wanted)
+        for place in found:
+            unit = plain(sheet.units[place])
+            if name in _UNITS and unit and unit not in map(plain, _UNITS[name]):
+                raise ValueError(
+                    f"its column {header[place]!r} must be in {_UNITS[name][0]}, not "
+                    f"{sheet.units[place]}"
                 )
+    if len(units := {sheet.units[place] for place in places["wear"]} - {""}) > 1:
+        raise ValueError(f"its wear columns are in {sorted(units)}; use one unit")
+    return places
+
+
+def _read_sheet(sheet: Sheet, columns: Columns, key: str) -> list[Row]:
+    places, width = _place_columns(sheet, columns), len(sheet.header)
+    taken = {place for found in places.values() for place in found}
+    cells = sheet.read(taken)
+    cells = cells.loc[_is_entry(cells, sheet.header, places[key][0], places["tool"])]
+    texts = [
+        [_text(cell) for cell in cells[found[0]].tolist()]
+        if found
+        else [""] * len(cells)
+        for found in map(places.__getitem__, TEXT_COLUMNS)
+    ]
+    unit = max((sheet.units[place] for place in places["wear"]), default="")
+    rows = [
+        Row(
+            number,
+            f"{sheet.title}row {number}",
+            file,
+            tool,
+            group or tool,
+            label,
+            wear_unit=unit,
+        )
+        for number, file, tool, group, label in zip(
+            cells.index.tolist(), *texts, strict=True
+        )
+    ]
+    for index in np.flatnonzero(cells.iloc[:, width:].notna().any(axis=1)):
+        rows[index].faults.append(f"it has more cells than the {width} names")
+    for name, column in zip(TEXT_COLUMNS, texts, strict=True):
+        for row, cell in zip(rows, column, strict=True):
+            if ERROR.fullmatch(cell):
+                row.faults.append(f"{name} holds the error {cell}")
+    numeric = [(name, place) for name in NUMBER_COLUMNS for place in places[name]]
+    rest = [i for i in range(width) if i not in taken and sheet.header[i]]
+    mark = _decimal_mark(cells, [p for _, p in numeric]) or _decimal_mark(cells, rest)
+    for name, place in numeric:
+        _add_numbers(rows, name, cells[place].tolist(), mark or ".")
+    names = name_apart(sheet.header[place] for place in rest)
+    _add_others(rows, names, [cells[place] for place in rest], mark or ".")
+    return rows
+
+
+def _text(cell: Any) -> str:
+    return "" if cell != cell else as_text(cell)
+
+
+def _is_entry(
+    cells: pd.DataFrame, header: list[str], key: int, tool: list[int]
+) -> list[bool]:
+    """Mark the rows that are not blank, a total, or the header again."""
+    is_filled = cells.notna().to_numpy()
+    last = max(np.flatnonzero(is_filled.any(axis=1)), default=0)
+    marks = []
+    for row, cell in enumerate(map(_text, cells[key].tolist())):
+        if cell:
+            marks.append(cell != header[key] and not SUMMARY.fullmatch(cell))
+        else:
+            filled = [_text(cells.iat[row, i]) for i in np.flatnonzero(is_filled[row])]
+            # A last row of bare numbers is a total without a label.
+            is_bare = all(map(is_number, filled)) and not is_filled[row, tool].any()
+            is_last = is_bare and row == last
+            marks.append(any(filled) and not (is_last or SUMMARY.fullmatch(filled[0])))
+    return marks
+
+
+def _decimal_mark(cells: pd.DataFrame, places: list[int]) -> str | None:
+    """Return the mark of the numbers that are written as text, if they show one."""
+    written = [
+        cell.strip()
+        for place in places
+        if cells[place].dtype.kind == "O"
+        for cell in cells[place].unique()
+        if isinstance(cell, str) and is_number(cell.strip())
+    ]
+    return decimal_mark(written)
+
+
+def _to_number(cell: Any, mark: str) -> float | None:
+    """Return a cell's number, NaN if it was not measured, or None if it is none."""
+    if isinstance(cell, float):
+        return cell
+    text = as_text(cell)
+    if is_number(text) and ("," if mark == "." else ".") not in text:
+        value = float(text.replace(",", "."))
+        return value if math.isfinite(value) else None
+    return math.nan if text.lower() in _NOT_MEASURED else None
+
+
+def _add_numbers(rows: list[Row], name: str, cells: list[Any], mark: str) -> None:
+    for row, cell in zip(rows, cells, strict=True):
+        if (value := _to_number(cell, mark)) is None:
+            row.faults.append(
+                f"{name} must be empty or a number with the decimal mark {mark!r}; "
+                f"got {as_text(cell)!r}"
+            )
+        elif not math.isnan(value):
+            # The most worn flute counts, unless one is negative and must be refused.
+            both = value, row.numbers.get(name, value)
+            row.numbers[name] = min(both) if min(both) < 0 else max(both)
+
+
+def _add_others(
+    rows: list[Row], names: list[str], columns: list[pd.Series], mark: str
+) -> None:
+    table = np.empty((len(rows), len(names)), object)
+    is_empty = np.empty(table.shape, bool)
+    for place, column in enumerate(columns):
+        if column.dtype.kind in "iuf":
+            values = column.to_numpy(np.float64)
+        else:
+            codes, distinct = pd.factorize(column)
+            read: list[Any] = [_to_number(cell, mark) for cell in distinct]
+            if None in read:
+                read = [as_text(cell) or math.nan for cell in distinct]
+            values = np.array([*read, math.nan], object)[codes]
+        table[:, place], is_empty[:, place] = values, pd.isna(values)
+    for row, cells in zip(rows, table, strict=True):
+        row.others = dict(zip(names, cells.tolist(), strict=True))
+    for index, place in zip(*np.nonzero(is_empty), strict=True):
+        del rows[index].others[names[place]]

@@ -2,33 +2,34 @@
 
 import math
 import os
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 import numpy as np
 
 from .._validation import check_number, check_option
 from ..signals import RATE_TOLERANCE, Reading, Recording
-from . import _binary
-from ._columns import MAX_CHANNELS, Column, check_size
-from ._text import EXCEL_SUFFIXES, decode, read_excel, read_table
-from ._time import take_out_time
-
-Selector = str | int
-Channels = Selector | Sequence[Selector] | None
+from . import _arrays, _lvm, _recorders
+from ._choose import Channels, as_selectors, choose
+from ._columns import Column, check_size
+from ._resample import resample_columns
+from ._text import decode, read_text
+from ._time import find_clocks
+from ._timing import apply_clock, measure_clocks
+from ._workbook import is_workbook, read_workbook
 
 _READERS: dict[str, Callable[[Path], list[Column]]] = {
-    ".npy": _binary.read_npy,
-    ".npz": _binary.read_npz,
-    ".mat": _binary.read_mat,
-    ".h5": _binary.read_hdf5,
-    ".hdf5": _binary.read_hdf5,
-    ".tdms": _binary.read_tdms,
-    ".wav": _binary.read_wav,
-    **dict.fromkeys(EXCEL_SUFFIXES, read_excel),
+    ".npy": _arrays.read_npy,
+    ".npz": _arrays.read_npz,
+    ".mat": _arrays.read_mat,
+    ".parquet": _arrays.read_parquet,
+    ".tdms": _recorders.read_tdms,
+    **dict.fromkeys((".h5", ".hdf5"), _arrays.read_hdf5),
+    **dict.fromkeys((".wav", ".flac"), _recorders.read_sound),
+    **dict.fromkeys((".uff", ".unv", ".uff58"), _recorders.read_uff),
+    **dict.fromkeys((".mf4", ".mdf"), _recorders.read_mdf),
 }
 
 
@@ -43,57 +44,88 @@ def read_recording(
     resample: float | None = None,
     settings: Mapping[str, float | str] | None = None,
 ) -> Recording:
-    """Read one recording from a file of at most 4 GiB.
+    r"""Read one recording from a file of at most 4 GiB.
 
     The suffix decides the format: ``.npy``, ``.npz``, Excel's, and with the extra
-    ``formats`` also ``.mat``, ``.h5``, ``.hdf5``, ``.tdms`` and ``.wav``. Any other
-    file, ``.lvm`` included, is read as delimited text. Time is not a channel.
+    ``formats`` also ``.mat``, ``.h5``, ``.tdms``, ``.wav``, ``.flac``, ``.parquet``,
+    ``.uff`` and ``.mf4``. Any other file is read as delimited text, which may be
+    gzipped. Clocks and counters are not channels.
 
     Parameters
     ----------
     path : path-like
         The file.
     channels : str, int or sequence of them, default=None
-        The channels to keep, in order: names in any letter case, patterns such as
-        ``"*_DE_time"``, or indices from 0 that do not count time. None keeps all.
+        The channels to keep, in order: names in any letter case and with or without
+        their unit, patterns such as ``"*_DE_time"``, or indices from 0 that do not
+        count clocks. Its name gives even a clock. None keeps all but the clocks.
     sep, decimal, encoding : str, default=None
         For text: the delimiter (" " for runs of spaces), the decimal mark and the
         encoding. None works each out.
     sample_rate : float, default=None
-        In Hz. None takes it from the file, if that has even time stamps or states it.
+        The rate in Hz of a file that gives none, or is ambiguous about it. It never
+        replaces a rate that the file clearly gives.
     resample : float, default=None
-        The rate in Hz to bring every channel to.
+        The rate in Hz to bring every channel to. Channels that start or end at
+        different times are cut to the time that all of them cover.
     settings : mapping, default=None
-        See :class:`Recording`.
+        What the operator chose for this cut; see :class:`Recording`.
 
     Returns
     -------
     Recording
-        With a signal of shape ``(n_channels, n_times)``.
+        With a signal of shape ``(n_channels, n_times)``, and with the units, the rate
+        and the gaps that the file gives.
 
     Raises
     ------
     ValueError
         Naming the file and the cause, if it is damaged or ambiguous.
+
+    Warns
+    -----
+    UserWarning
+        If a column is left out only because it rises as evenly as a clock.
+
+    See Also
+    --------
+    read_manifest : Read the recordings that a table lists.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from tempfile import TemporaryDirectory
+    >>> from sdpimage import read_recording
+    >>> rows = ["Time;Fx", "ms;N", "0;12,5", "2;9,75", "4;11,0"]
+    >>> with TemporaryDirectory() as folder:
+    ...     path = Path(folder, "cut.csv")
+    ...     _ = path.write_text("\n".join(rows))
+    ...     cut = read_recording(path)
+    >>> cut.channels, cut.units, cut.sample_rate
+    (('Fx',), ('N',), 500.0)
     """
     check_option(decimal, "decimal", (None, ".", ","))
     if sep is not None and not (isinstance(sep, str) and len(sep) == 1):
         raise ValueError(f"sep must be one character; got {sep!r}.")
-    if sample_rate is not None:
-        check_number(sample_rate, "sample_rate")
+    for name, rate in {"sample_rate": sample_rate, "resample": resample}.items():
+        if rate is not None:
+            check_number(rate, name)
+    reading = Reading(
+        channels=None if channels is None else tuple(as_selectors(channels)),
+        sep=sep,
+        decimal=decimal,
+        encoding=encoding,
+        sample_rate=sample_rate,
+        resample=resample,
+    )
     file = Path(path)
     if file.is_dir():
         raise IsADirectoryError(f"{file} is a folder; give the files in it.")
     if not file.is_file():
         raise FileNotFoundError(f"There is no file {file}.")
     try:
-        check_size(file.stat().st_size)
-        if reader := _READERS.get(file.suffix.lower()):
-            columns = reader(file)
-        else:
-            columns = read_table(decode(file, encoding), sep, decimal)
-        chosen = _choose(_name_apart(take_out_time(columns)), channels)
-        recording = _to_recording(chosen, sample_rate, str(path))
+        columns, left_out = _read_channels(file, reading)
+        recording = _to_recording(columns)
     except (ImportError, PermissionError):
         raise
     except MemoryError as error:
@@ -103,103 +135,81 @@ def read_recording(
     except Exception as error:  # Each format's library has errors of its own.
         cause = str(error).rstrip(".") or "it is damaged"
         raise ValueError(f"Cannot read {file}: {cause}.") from error
-    reading = Reading(
-        channels=None if channels is None else tuple(as_selectors(channels)),
-        sep=sep,
-        decimal=decimal,
-        encoding=encoding,
-        sample_rate=sample_rate,
-        resample=resample,
-    )
-    return recording.replace(settings=settings, reading=reading)
-
-
-def as_selectors(channels: Channels) -> list[Selector]:
-    """Return the choice of channels as a list."""
-    if channels is None:
-        return []
-    return list(np.atleast_1d(np.array(channels, dtype=object)))
-
-
-def _choose(columns: list[Column], channels: Channels) -> list[Column]:
-    if not 0 < len(columns) <= MAX_CHANNELS:
-        raise ValueError(
-            f"it has {len(columns)} channels; 1 to {MAX_CHANNELS} are read"
+    if left_out:
+        # Without the file's name, the many files of one rig give one warning.
+        warnings.warn(
+            f"The columns {left_out} rise as evenly as a clock, and are left out. If "
+            "one is a sensor, give its name in channels.",
+            stacklevel=2,
         )
-    if channels is None:
-        return columns
-    chosen = [
-        i for selector in as_selectors(channels) for i in _find(columns, selector)
+    return recording.replace(name=str(path), settings=settings, reading=reading)
+
+
+def _read_columns(file: Path, reading: Reading) -> list[Column]:
+    check_size(file.stat().st_size)
+    if reader := _READERS.get(file.suffix.lower()):
+        return reader(file)
+    if is_workbook(file):
+        return read_workbook(file, reading.decimal)
+    text = decode(file, reading.encoding)
+    read = _lvm.read_lvm if text.startswith(_lvm.MARK) else read_text
+    return read(text, reading.sep, reading.decimal)
+
+
+def _read_channels(file: Path, reading: Reading) -> tuple[list[Column], list[str]]:
+    """Return the chosen channels, and the columns left out that may be sensors."""
+    columns, doubtful = find_clocks(_read_columns(file, reading))
+    chosen = choose(columns, reading.channels)
+    # What might be a sensor gives the time only from the first place.
+    clocks = measure_clocks(columns, [i for i in doubtful if i or i in chosen])
+    timed = [
+        apply_clock(replace(columns[i], name=name), i, clocks, reading.sample_rate)
+        for i, name in chosen.items()
     ]
-    if not chosen or len(set(chosen)) < len(chosen):
-        raise ValueError(
-            f"channels must choose at least one, each once; got {channels}"
-        )
-    return [columns[index] for index in chosen]
+    _check_values(timed)
+    if reading.resample is not None:
+        timed = resample_columns(timed, reading.resample)
+    left_out = [columns[i].name or columns[i].alias for i in doubtful]
+    return timed, left_out if reading.channels is None else []
 
 
-def _find(columns: list[Column], selector: Selector) -> list[int]:
-    names = [column.name or "" for column in columns]
-    if isinstance(selector, str):
-        wanted = selector.casefold()
-        # A name such as "Fx [N]" is no pattern, so exact matches come first.
-        found = (
-            [i for i, name in enumerate(names) if name == selector]
-            or [i for i, name in enumerate(names) if name.casefold() == wanted]
-            or [
-                i
-                for i, name in enumerate(names)
-                if fnmatchcase(name.casefold(), wanted)
-            ]
-        )
-    else:
-        found = [selector % len(names)] if -len(names) <= selector < len(names) else []
-    if not found:
-        has = names if any(names) else f"{len(names)} unnamed channels"
-        raise ValueError(f"it has no channel {selector!r}, only {has}")
-    return found
-
-
-def _to_recording(
-    columns: list[Column], sample_rate: float | None, name: str
-) -> Recording:
+def _check_values(columns: list[Column]) -> None:
     if faults := dict.fromkeys(column.fault for column in columns if column.fault):
         raise ValueError("; ".join(list(faults)[:5]))
-    names = [column.name or str(index) for index, column in enumerate(columns)]
-    rates = [column.rate for column in columns if column.rate]
+    for index, column in enumerate(columns):
+        if not (is_finite := np.isfinite(column.values)).all():
+            raise ValueError(
+                f"channel {column.name or str(index)!r} contains NaN or infinity at "
+                f"sample {is_finite.argmin()}"
+            )
+
+
+def _to_recording(columns: list[Column]) -> Recording:
+    named = {column.name or str(index): column for index, column in enumerate(columns)}
+    rates = [rate for column in columns for rate in column.rates]
     if len({len(column.values) for column in columns}) > 1 or (
         rates and not math.isclose(min(rates), max(rates), rel_tol=RATE_TOLERANCE)
     ):
         listed = ", ".join(
             f"{name} has {len(c.values)} samples"
-            + (f" at {c.rate:g} Hz" if c.rate else "")
-            for name, c in zip(names[:20], columns, strict=False)
+            + "".join(f" at {rate:g} Hz" for rate in c.rates)
+            for name, c in list(named.items())[:20]
         )
         raise ValueError(
-            f"{listed}; choose channels of one length and rate, or resample"
+            f"{listed}; choose channels of one length and rate, or give resample"
         )
-    for channel, column in zip(names, columns, strict=True):
-        if not (is_finite := np.isfinite(column.values)).all():
-            raise ValueError(
-                f"channel {channel!r} contains NaN or infinity at sample "
-                f"{is_finite.argmin()}"
-            )
+    starts = sorted((c.start, name) for name, c in named.items() if c.start is not None)
+    # Channels that are scanned in turn start up to a sample apart.
+    if rates and starts and (delay := starts[-1][0] - starts[0][0]) > 1.5 / rates[0]:
+        raise ValueError(
+            f"{starts[-1][1]} starts {delay:.4g} s after {starts[0][1]}, so their "
+            "samples are not simultaneous; choose channels that start together, or "
+            "give resample to keep the time that all cover"
+        )
     return Recording(
         np.stack([column.values for column in columns]),
-        names if any(column.name for column in columns) else None,
-        sample_rate or next(iter(rates), None),
-        name=name,
-        units=[column.unit.strip("[]()") for column in columns],
+        list(named) if any(column.name for column in columns) else None,
+        next(iter(rates), None),
+        units=[column.unit for column in columns],
+        gaps=[gap for column in columns for gap in column.gaps],
     )
-
-
-def _name_apart(columns: list[Column]) -> list[Column]:
-    """Add a number to each repeat of a name, so that each can be chosen."""
-    seen: Counter[str | None] = Counter()
-    named = []
-    for column in columns:
-        seen[column.name] += 1
-        name = f"{column.name} ({seen[column.name]})"
-        is_repeat = column.name and seen[column.name] > 1
-        named.append(replace(column, name=name) if is_repeat else column)
-    return named

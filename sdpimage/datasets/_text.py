@@ -1,31 +1,38 @@
-"""Reading delimited text, LabVIEW's LVM files and spreadsheets."""
+"""Reading delimited text."""
 
 import codecs
+import csv
+import gzip
 import re
+from collections.abc import Iterator
+from dataclasses import replace
 from io import BytesIO
+from itertools import islice
 from pathlib import Path
 from typing import Any
-from zipfile import ZipFile, is_zipfile
 
 import numpy as np
 import pandas as pd
 from charset_normalizer import from_bytes
+from clevercsv import Detector
+from numpy.typing import NDArray
 
-from ._columns import Column, check_unpacked_size
-from ._layout import GROUPED, Layout, find_layout, is_number, split
+from ._columns import Column, check_size
+from ._header import Header, find_header
+from ._layout import MAX_HEAD_LINES, Layout, Rows, count_footer, find_layout
+from ._table import Table, detect_decimal, to_columns
 
-EXCEL_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
-
-_MAY_BE_EMPTY = re.compile(r"$|comment|note|remark|untitled|x_value", re.IGNORECASE)
-_STATED_RATE = re.compile(
-    r"(?:sampl\w*[ _](?:rate|freq\w*)|\bfs\b)(\D*)(\d+(?:\.\d+)?)(?![\d.]|,\d)(.*)",
-    re.IGNORECASE,
-)
+_MAX_LINE_LENGTH = 2**16
+_SNIFFED_LINES = 20
+_CELLS_A_CHUNK = 2**18
+_ARCHIVES = (".zip", ".7z", ".rar", ".bz2", ".xz", ".zst", ".tar", ".tgz")
+_CONTROLS = re.compile(rb"[\x01-\x08\x0e-\x19]|\0\0\0")
 
 
 def decode(path: Path, encoding: str | None) -> str:
     """Return a file's text, with a line feed at the end of each line."""
-    data = path.read_bytes()
+    data = _unpack(path) if path.suffix.lower() == ".gz" else path.read_bytes()
+    _refuse_binary(data[:4096], path.suffix.lower())
     if encoding is not None:
         text = codecs.decode(data, encoding)
     elif (
@@ -37,193 +44,199 @@ def decode(path: Path, encoding: str | None) -> str:
     # pandas would take the digits before one for the whole number.
     if (nul := text.find("\0")) >= 0:
         line = text.count("\n", 0, nul) + 1
-        raise ValueError(
-            f"line {line} holds a NUL: it is damaged, or state its encoding"
-        )
+        raise ValueError(f"line {line} holds a NUL: it is damaged, or is not text")
     text = text.removeprefix("\ufeff")
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    if re.search("\r[^\n]", text[:_MAX_LINE_LENGTH]):
+        return re.sub("\r*\n|\r", "\n", text)
+    return text
 
 
-def read_sheets(path: Path) -> list[pd.DataFrame]:
-    """Return the cells of each sheet that has any, as text."""
-    if is_zipfile(path):
-        with ZipFile(path) as archive:
-            check_unpacked_size(archive)
-            # calamine stops at a sheet's last cell, short of its checksum.
-            if archive.testzip() is not None:
-                raise ValueError("it is damaged")
-    options = {"header": None, "dtype": str, "na_filter": False, "engine": "calamine"}
-    return [s for s in pd.read_excel(path, None, **options).values() if not s.empty]
+def _unpack(path: Path) -> bytes:
+    data = BytesIO()
+    with gzip.open(path) as file:
+        while data.write(file.read(2**24)):
+            check_size(data.tell())
+    return data.getvalue()
 
 
-def read_excel(path: Path) -> list[Column]:
-    """Return the columns of a workbook's only sheet."""
-    sheets = read_sheets(path)
-    if len(sheets) != 1:
-        raise ValueError(f"it has {len(sheets)} filled sheets; keep one a file")
-    text = sheets[0].to_csv(sep="\t", header=False, index=False, lineterminator="\n")
-    return read_table(text, "\t", None)
+def _refuse_binary(head: bytes, suffix: str) -> None:
+    if suffix in _ARCHIVES:
+        raise ValueError(f"it is a {suffix} archive, which is not read; unpack it")
+    is_wide = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    if not is_wide and len(_CONTROLS.findall(head)) > max(4, len(head) / 50):
+        raise ValueError(
+            f"it is in a binary format ({suffix or 'without a suffix'}) that is not "
+            "read; export it as text, such as CSV, from the program that wrote it"
+        )
 
 
-def read_table(text: str, sep: str | None, decimal: str | None) -> list[Column]:
+def lines_of(text: str, start: int = 0) -> Iterator[str]:
+    """Yield the lines one by one, with their ends."""
+    while start < len(text):
+        stop = text.find("\n", start) + 1 or len(text)
+        yield text[start:stop]
+        start = stop
+
+
+def split(line: str, sep: str) -> list[str]:
+    """Return a line's cells. A `sep` of " " stands for any run of spaces."""
+    if len(line) > _MAX_LINE_LENGTH:
+        raise ValueError("it has a very long line; put one sample in each row")
+    line = line.rstrip("\r\n")
+    if sep == " ":
+        # A unit in brackets belongs to the name before it.
+        cells = re.findall(r'"[^"]*"|[^\s\[(]\S* [\[(]\S*[\])]|\S+', line)
+    else:
+        cells = next(csv.reader([line], delimiter=sep, skipinitialspace=True), [])
+    return [cell.strip().strip('"') for cell in cells]
+
+
+def read_text(text: str, sep: str | None, decimal: str | None) -> list[Column]:
     """Return the columns of the one table in the text."""
-    layout = find_layout(text, sep)
-    body = text[layout.start : layout.stop]
-    if sep is None and layout.sep == "," and not any(layout.names):
+    mark = sep or _sniff(text)
+    layout = find_layout(_rows_of(text, mark))
+    lines = list(islice(lines_of(text), len(layout.above)))
+    if mark == " ":
+        layout = replace(layout, above=[_split_names(x, layout.width) for x in lines])
+    header = find_header(layout)
+    _check_header(header, layout, mark)
+    start = sum(map(len, lines))
+    body = text[start : _end_of_rows(text, start, layout, mark)]
+    if sep is None and mark == "," and not header.row:
         _refuse_commas_in_two_roles(body)
-    if decimal is None:
-        _refuse_grouped_digits(body, layout.sep)
-        mark = r'"[+-]?\d+,\d' if layout.sep == "," else r"\d(?<!:\d\d),\d"
-        is_possible = ('"' if layout.sep == "," else ",") in body
-        decimal = "," if is_possible and re.search(mark, body) else "."
-    table = _parse(body, layout, decimal)
-    rates = _stated_rates(layout)
-    columns = [
-        _to_column(table, index, layout, body, decimal, rates[index])
-        for index in range(layout.width)
-    ]
-    return [column for column in columns if column is not None]
+    decimal = decimal or detect_decimal(layout.top) or _later_decimal(body, mark)
+    width = max(len(header.names), *map(len, layout.top))
+    cells = _parse(body, mark, decimal, width, len(lines))
+
+    def rows_from(number: int) -> Rows:
+        following = text.split("\n", number - 1)[-1]
+        return [split(line, mark) for line in islice(lines_of(following), 100)]
+
+    numbers = np.arange(len(lines) + 1, len(lines) + 1 + len(cells[0]))
+    return to_columns(Table(layout, header, cells, numbers, decimal, "line", rows_from))
+
+
+def _rows_of(text: str, sep: str) -> Iterator[list[str]]:
+    """Yield a row for each line. A name with a line break goes to its last line."""
+    lines = lines_of(text)
+    for line in lines:
+        parts = [line]
+        if line.count('"') % 2 and re.search(
+            rf'(^|{re.escape(sep)})"[^"\d][^"]*$', line
+        ):
+            while "".join(parts).count('"') % 2 and len(parts) < _SNIFFED_LINES:
+                parts.append(next(lines, ""))
+        if "".join(parts).count('"') % 2:
+            yield from (split(part, sep) for part in parts if part)
+        else:
+            yield from ([] for _ in parts[1:])
+            yield split("".join(parts), sep)
+
+
+def _split_names(line: str, width: int) -> list[str]:
+    """Split a line whose names may hold spaces, as in "Acc X (g)  Acc Y (g)"."""
+    for pattern in (r"\s{2,}|\t", r"(?<=[\])])\s+"):
+        if len(cells := re.split(pattern, line.strip("#% \r\n"))) == width > 1:
+            return [cell.strip('"') for cell in cells]
+    cells = split(line.lstrip("#% "), " ")
+    is_note = len(cells) != width and (line[0] in "#%" or width == 1 or ":" in line)
+    return [line.strip()] if is_note and cells else cells
+
+
+def _sniff(text: str) -> str:
+    """Return the delimiter of the lines that are most likely to be samples."""
+    head = text[: 8 * _MAX_LINE_LENGTH].split("\n", MAX_HEAD_LINES)[:MAX_HEAD_LINES]
+    lines = [line.strip(" \r") for line in head[: max(1, len(head) - 1)]]
+    digits = (line for line in reversed(lines) if re.match(r'[\s,;|"+.-]*\d', line))
+    sample = list(islice(digits, _SNIFFED_LINES))
+    if len(sample) < _SNIFFED_LINES:  # The table is short, or starts with words.
+        others = [line for line in head if re.search(r"\d", line)][-_SNIFFED_LINES:]
+        sample = sample if 4 * len(sample) > len(others) else others
+    joined = "\n".join(line[:1000] for line in sample)
+    # A tab or a semicolon is never part of a number or a time, unlike the other two.
+    common = [c for c in "\t;|" if 2 * sum(c in line for line in sample) > len(sample)]
+    candidates = common or [c for c in ", " if c in joined]
+    if not common and re.search(r"\d +[-+.\d]", joined) and ":" not in joined:
+        return " "
+    if len(candidates) > 1:
+        dialect = Detector().detect(joined, delimiters=candidates)
+        return (dialect and dialect.delimiter) or candidates[0]
+    return candidates[0] if candidates else ";"
+
+
+def _check_header(header: Header, layout: Layout, sep: str) -> None:
+    last = next((row for row in reversed(layout.above) if any(row)), [""])
+    if len(layout.above) > 1 and re.fullmatch(r'[-+.,\d"]*"[-+.,\d"]*', last[0]):
+        raise ValueError(f"its first row is damaged: {sep.join(last)[:80]!r}")
+    if 0 < (count := len(header.row)) < layout.width:
+        hint = (
+            "the comma seems to be both the delimiter and the decimal mark; export it "
+            "again with ; or tab"
+            if sep == "," and layout.width <= 2 * count
+            else "give every column a name, or state sep"
+        )
+        raise ValueError(
+            f"it has {count} names but {layout.width} fields a row: {hint}"
+        )
+
+
+def _end_of_rows(text: str, start: int, layout: Layout, sep: str) -> int:
+    """Return where the last sample ends, before blank lines and any footer."""
+    stops = [len(text)]
+
+    def rows_from_the_end() -> Iterator[list[str]]:
+        while (stop := stops[-1]) > start:
+            stops.append(text.rfind("\n", 0, stop - 1) + 1)
+            yield split(text[stops[-1] : stop][:_MAX_LINE_LENGTH], sep)
+
+    return stops[count_footer(rows_from_the_end(), layout)]
 
 
 def _refuse_commas_in_two_roles(body: str) -> None:
-    pair = r"[+-]?\d+,\d+"
-    lines = body[:10_000].split("\n")[:50]
-    if all(
-        re.fullmatch(rf"{pair}(,{pair})*", line)
-        for line in lines[: len(lines) - 1 or 1]
-    ):
+    pairs = re.compile(r"[+-]?\d+,\d+(,[+-]?\d+,\d+)*\s*")
+    if all(map(pairs.fullmatch, islice(lines_of(body), 50))):
         raise ValueError(
             "its commas may be delimiters or decimal marks; state sep=',' if they are "
             "all delimiters, or sep=';' for a single column of decimals"
         )
 
 
-def _refuse_grouped_digits(body: str, sep: str) -> None:
-    """Refuse a column like 251 and 2.058, which may count in thousands."""
-    rows = [split(line, sep) for line in body[:20_000].split("\n")[:-1][:100]]
-    for cells in zip(*filter(None, rows), strict=False):
-        grouped = [cell for cell in cells if GROUPED.fullmatch(cell)]
-        n_small = sum(
-            re.fullmatch(r"[+-]?[1-9]\d\d", cell) is not None for cell in cells
-        )
-        is_whole = all(c in grouped or c.lstrip("+-").isdecimal() for c in cells)
-        if grouped and n_small and is_whole:
-            raise ValueError(
-                f"{grouped[0]} among whole numbers may have a thousands separator; "
-                "export it without, or state decimal if that is a decimal mark"
-            )
+def _later_decimal(body: str, sep: str) -> str:
+    """Return the decimal mark of a table that starts with whole numbers."""
+    if ('"' if sep == "," else ",") not in body:
+        return "."
+    edge = '"' if sep == "," else rf'[\s"{re.escape(sep)}]'
+    return "," if re.search(rf"(^|{edge})[+-]?\d+,\d[\deE+-]*({edge}|$)", body) else "."
 
 
-def _parse(body: str, layout: Layout, decimal: str) -> pd.DataFrame:
-    """Return the rows that are not blank, indexed by line number."""
+def _parse(
+    body: str, sep: str, decimal: str, width: int, n_above: int
+) -> list[NDArray[Any]]:
+    """Return the cells of each column, and of one more that should be empty."""
     try:
-        table = pd.read_csv(
-            BytesIO(body.encode()),
-            sep=r"\s+" if layout.sep == " " else layout.sep,
-            decimal=decimal,
-            header=None,
-            names=range(layout.padded_width + 1),
-            index_col=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            keep_default_na=False,
-            na_values=[""],
-            low_memory=False,
-        )
+        # Chunks stay in the processor's cache, and one bad cell slows only its own.
+        chunks = [
+            [column.to_numpy() for _, column in chunk.items()]
+            for chunk in pd.read_csv(
+                BytesIO(body.encode()),
+                sep=r"\s+" if sep == " " else sep,
+                decimal=decimal,
+                header=None,
+                names=range(width + 1),
+                index_col=False,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                keep_default_na=False,
+                na_values=[""],
+                low_memory=False,
+                chunksize=max(2048, _CELLS_A_CHUNK // width),
+            )
+        ]
     except pd.errors.ParserError as error:
         cause = re.sub(
             r"(?<=line )\d+|(?<=row )\d+",
-            lambda number: str(int(number[0]) + layout.first_line - 1),
+            lambda number: str(int(number[0]) + n_above),
             str(error).strip(),
         )
         raise ValueError(f"a row does not fit the table: {cause}") from None
-    table.index += layout.first_line
-    if (extra := table.iloc[:, layout.width :].notna().any(axis=1)).any():
-        raise ValueError(f"line {extra.idxmax()} has more than {layout.width} fields")
-    table = table.iloc[:, : layout.width]
-    return table.dropna(how="all") if table[0].hasnans else table
-
-
-def _to_column(
-    table: pd.DataFrame, index: int, layout: Layout, body: str, decimal: str, rate: Any
-) -> Column | None:
-    """Return a column as numbers, or None if it is unused or holds only words."""
-    cells, name, unit = table[index], layout.names[index] or None, layout.units[index]
-    is_unused = not cells.count() and _MAY_BE_EMPTY.match(name or "")
-    if cells.dtype.kind == "b" or (name or "").lower() == "comment" or is_unused:
-        return None
-    values = cells
-    if cells.dtype.kind not in "iuf":
-        words = cells.astype(object).fillna("").astype(str).str.strip()
-        if not is_number(words.iloc[0]) and (seconds := _read_clock(words)) is not None:
-            return Column(name, seconds, is_clock=True)
-        if not words.str.match(r"\W*(\d|(?i:nan|inf)$)").any():
-            return None
-        swapped = str.maketrans(",.", ".,") if decimal == "," else {}
-        values = pd.to_numeric(words.str.translate(swapped), errors="coerce")
-    numbers, fault = values.to_numpy(np.float64), None
-    if not (is_finite := np.isfinite(numbers)).all():
-        fault = _describe_fault(
-            cells, is_finite, name or f"column {index + 1}", layout, body
-        )
-    return Column(name, numbers, rate, unit, fault)
-
-
-def _read_clock(words: pd.Series) -> Any:
-    """Return dates or times of day as seconds from the first; None if neither."""
-    if not re.match(r"\d+([-/.]\d+[-/.]\d+|:\d\d)", words.iloc[0]):
-        return None
-    # Only the time of day is read, so the order of day and month cannot matter.
-    clock = words.str.extract(r"(\d+):(\d\d):(\d\d(?:[.,]\d+)?)")
-    seconds = clock.apply(lambda part: part.str.replace(",", ".")).astype(float) @ [
-        3600,
-        60,
-        1,
-    ]
-    return np.unwrap(seconds.to_numpy() - seconds.iloc[0], period=86_400)
-
-
-def _describe_fault(
-    cells: pd.Series, is_finite: Any, channel: str, layout: Layout, body: str
-) -> str:
-    row = int(np.argmin(is_finite))
-    line, cell = cells.index[row], cells.iloc[row]
-    before, repeated, _ = body.partition(f"\n{layout.header}\n")
-    if layout.header and repeated:
-        lines = before.split("\n")
-        while lines and not re.match(r'[\s"]*[-+.\d]', lines[-1]):
-            lines.pop()
-        line = layout.first_line + len(lines)
-        return f"a second table starts at line {line}; save each in a file of its own"
-    if not pd.isna(cell):
-        return f"line {line}, channel {channel}: {str(cell)!r} is not a number"
-    fields = split(
-        body.split("\n")[line - layout.first_line], layout.sep, keep_empty_end=True
-    )
-    if len(fields) < layout.width:
-        return (
-            f"line {line} has {len(fields)} of {layout.width} fields, so no {channel}"
-        )
-    if not is_finite[row:].any():
-        share = f"{len(cells) - row} of {len(cells)} rows"
-        return f"{channel} is empty from line {line} ({share})"
-    return f"line {line}, channel {channel}: the cell is empty"
-
-
-def _stated_rates(layout: Layout) -> list[float | None]:
-    """Return the sample rate that the lines above the table give for each column."""
-    rates: list[float | None] = [None] * layout.width
-    for line in layout.metadata:
-        if line.startswith("Delta_X"):
-            steps = [cell.replace(",", ".") for cell in split(line, layout.sep)]
-            for index, step in enumerate(steps[: layout.width]):
-                rates[index] = (
-                    1 / float(step) if is_number(step) and float(step) else None
-                )
-        elif stated := _STATED_RATE.search(line):
-            factor = (
-                1000 if re.search("k(hz|s/s)", (stated[1] + stated[3]).lower()) else 1
-            )
-            if factor > 1 or not GROUPED.fullmatch(stated[2]):
-                rates = [factor * float(stated[2]) or None] * layout.width
-    return rates
+    return [np.concatenate(parts) for parts in zip(*chunks, strict=True)]

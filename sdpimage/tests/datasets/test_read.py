@@ -13,25 +13,28 @@ from sdpimage import read_recording
 from sdpimage.datasets import _columns
 
 LAB_FILES = Path(__file__).parent / "lab_files"
-EXPECTED = json.loads((LAB_FILES / "expected.json").read_text())
+INSTRUMENT_FILES = Path(__file__).parent / "instrument_files"
+EXPECTED = {
+    folder / name: expected
+    for folder in (LAB_FILES, INSTRUMENT_FILES)
+    for name, expected in json.loads((folder / "expected.json").read_text()).items()
+}
 CAUSES = {
-    "16": "3 names but 6 fields a row: the comma seems to be both",
-    "17": "line 19, channel Fz: 'OVERLOAD' is not a number",
-    "18": "line 33 has 2 of 3 fields",
-    "19": r"Fy is empty from line 26 \(8 of 32 rows\); Fz is",
-    "20": r": a second table starts at line 19; [^;]*$",
-    "24": "Fy has 32 samples at 2000 Hz, Fz has 16 samples at 1000 Hz",
+    "16_comma": "3 names but 6 fields a row: the comma seems to be both",
+    "17_text": "line 19, channel Fz: 'OVERLOAD' is not a number",
+    "18_cut": "line 33 has 2 of 3 fields",
+    "19_channels": r"Fy is empty from line 26 \(8 of 32 rows\); Fz is",
+    "20_two": r": a second table starts at line 19; [^;]*$",
+    "24_two": "Fy has 32 samples at 2000 Hz, Fz has 16 samples at 1000 Hz",
+    "09_property": "torque has 40 samples at 500 Hz, speed has 8 samples at 100 Hz",
+    "13_vendor": "binary format .* export it as text(?!.*encoding)",
+    "16_table": "'cut' is a MATLAB table",
+    "19_different": "Fy starts 3 s after Fx",
+    "27_error": "row 7, channel Fx: '#DIV/0!' is not a number",
 }
 SIGNAL = np.array([[1.5, 2.25, -0.5, 4, 1], [-30, 0.125, 7, 8.5, 2]])
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(text, *args, **options):
-        (tmp_path / "cut.csv").write_bytes(text.encode())
-        return read_recording(tmp_path / "cut.csv", *args, **options)
-
-    return read
+# Five samples are too few to be sure of a clock without a name.
+pytestmark = pytest.mark.filterwarnings("ignore:The columns ..column 1")
 
 
 def rows(pattern):
@@ -40,17 +43,23 @@ def rows(pattern):
     )
 
 
-@pytest.mark.parametrize("name", EXPECTED)
-def test_lab_files(name):
-    expected = EXPECTED[name]
+@pytest.mark.filterwarnings("ignore:Complex objects")
+@pytest.mark.parametrize("path", EXPECTED, ids=lambda path: path.name)
+def test_files_from_labs_and_instruments(path):
+    expected = EXPECTED[path]
     if expected["outcome"] == "must refuse":
-        with pytest.raises(ValueError, match=f"{name}.*{CAUSES[name[:2]]}"):
-            read_recording(LAB_FILES / name)
+        cause = CAUSES["_".join(path.stem.split("_")[:2])]
+        with pytest.raises(ValueError, match=f"{path.name}.*{cause}"):
+            read_recording(path)
         return
-    recording = read_recording(LAB_FILES / name)
+    recording = read_recording(path, **expected.get("options", {}))
     assert list(recording.signal.T.shape) == expected["shape"]
     assert (recording.channels and list(recording.channels)) == expected["channels"]
-    assert recording.sample_rate == expected["sample_rate_hz"]
+    assert recording.sample_rate == expected.get(
+        "sample_rate_hz", expected.get("sample_rate")
+    )
+    if "units" in expected:
+        assert list(recording.units) == expected["units"]
     assert_allclose(
         recording.signal.T[[0, -1]], [expected["first_row"], expected["last_row"]]
     )
@@ -140,6 +149,7 @@ def test_damaged_or_ambiguous_text_is_refused(read, text, cause):
     [
         ("fz [N]", [2]),
         (["Fz [N]", "Fx"], [2, 0]),
+        ("Fz", [2]),
         ("F?", [0, 1]),
         ([-1, 0], [2, 0]),
         (1, [1]),
@@ -177,6 +187,14 @@ def write_hdf5(path, **options):
         file.attrs["sample_rate"] = 100
 
 
+def write_mdf(path):
+    from asammdf import MDF
+
+    with MDF() as file:
+        file.append(TIMED.set_index("time"))
+        file.save(path)
+
+
 def write_matlab_7_3(path):
     write_hdf5(path, userblock_size=512)
     with path.open("r+b") as file:
@@ -185,6 +203,9 @@ def write_matlab_7_3(path):
 
 NAMED = {"a": SIGNAL[0], "b": SIGNAL[1]}
 TIMED = pd.DataFrame({"time": np.arange(5) / 100, **NAMED})
+DATED = pd.DataFrame(
+    NAMED, pd.date_range("2026-03-02", periods=5, freq="10ms", tz="UTC")
+)
 
 
 @pytest.mark.parametrize(
@@ -202,6 +223,10 @@ TIMED = pd.DataFrame({"time": np.arange(5) / 100, **NAMED})
         ),
         ("x.mat", write_matlab_7_3, True, None),
         ("x.h5", write_hdf5, True, 100),
+        ("x.parquet", lambda path: TIMED.to_parquet(path), True, 100),
+        ("x.parquet", lambda path: DATED.to_parquet(path), True, 100),
+        ("x.csv.gz", lambda path: TIMED.to_csv(path, index=False), True, 100),
+        ("x.mf4", write_mdf, True, 100),
         (
             "x.xlsx",
             lambda path: TIMED.to_excel(path, index=False, startrow=2),
@@ -217,7 +242,7 @@ def test_binary_formats(tmp_path, name, write, is_named, rate):
     assert_array_equal(recording.signal, SIGNAL)
     assert recording.channels == (("a", "b") if is_named else None)
     assert recording.sample_rate == rate
-    path.write_bytes(path.read_bytes()[:-20])
+    path.write_bytes(path.read_bytes()[: 400 if name == "x.mf4" else -20])
     with pytest.raises(ValueError, match=f"Cannot read .*{name}"):
         read_recording(path)
 
@@ -234,14 +259,78 @@ def test_nothing_is_unpickled(tmp_path, name, save):
         read_recording(tmp_path / name)
 
 
-def test_the_limit_holds_for_what_a_file_unpacks_to(tmp_path, monkeypatch):
-    np.savez_compressed(tmp_path / "x.npz", np.zeros(10_000))
+@pytest.mark.parametrize(
+    ("name", "save"), [("x.npz", np.savez_compressed), ("x.txt.gz", np.savetxt)]
+)
+def test_the_limit_holds_for_what_a_file_unpacks_to(tmp_path, monkeypatch, name, save):
+    save(tmp_path / name, np.zeros(10_000))
     monkeypatch.setattr(_columns, "MAX_BYTES", 10_000)
     with pytest.raises(ValueError, match="past the limit"):
-        read_recording(tmp_path / "x.npz")
+        read_recording(tmp_path / name)
 
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "soundfile", None)
     with pytest.raises(ImportError, match=r"\[formats\]"):
         read_recording(LAB_FILES / "22_pcm24.wav")
+
+
+@pytest.mark.parametrize(
+    ("name", "channel", "unit"),
+    [
+        ("20_slash_in_channel_name.tdms", "Box2/ai5", None),
+        ("20_slash_in_channel_name.tdms", "task/Box2/ai5", None),
+        ("20_slash_in_channel_name.tdms", "ai5", None),
+        ("23_units_row_any_unit.csv", "lbf", ("lbf",)),
+        ("28_wrapped_header.xlsx", "Fx [N]", ("N",)),
+        ("09_property_block_two_rates.csv", "torque", None),
+        ("07_property_block.csv", -1, None),
+    ],
+)
+def test_a_chosen_channel_has_its_samples_and_no_metadata(name, channel, unit):
+    recording = read_recording(INSTRUMENT_FILES / name, channel)
+    assert (recording.shape, recording.units) == ((1, 40), unit)
+    assert recording.signal[0, [0, -1]].tolist() == [12.006, 7.71]
+    assert recording.reading.channels == (channel,)
+
+
+def test_a_name_never_finds_a_channel_in_another_unit(read):
+    text = "Fx (kN),Acc (x),Acc (y)\n" + rows("{0},{1},{1}")
+    assert read(text, "Fx").units == ("kN",)
+    with pytest.raises(ValueError, match=r"no channel 'Fx \[N\]'"):
+        read(text, "Fx [N]")
+    with pytest.raises(ValueError, match="may be any of"):
+        read(text, "Acc")
+
+
+@pytest.mark.filterwarnings("ignore:Complex objects")
+@pytest.mark.parametrize("channels", [0, "cut", "*"])
+def test_no_choice_gives_a_matlab_handle(channels):
+    with pytest.raises(ValueError, match="MATLAB table"):
+        read_recording(INSTRUMENT_FILES / "16_table_v73.mat", channels)
+
+
+def test_a_slash_in_a_unit_is_part_of_the_name(tmp_path):
+    np.savez(tmp_path / "x.npz", **{"Acc X (m/s^2)": SIGNAL[0]})
+    with h5py.File(tmp_path / "x.h5", "w") as file:
+        file["run 7/Acc X (m/s^2)"] = SIGNAL[0]
+    for recording in map(read_recording, tmp_path.iterdir()):
+        assert (recording.channels, recording.units) == (("Acc X (m/s^2)",), ("m/s^2",))
+
+
+def test_a_workbook_may_have_a_sheet_of_settings_but_not_two_of_samples(tmp_path):
+    def write(**sheets):
+        with pd.ExcelWriter(tmp_path / "x.xlsx") as book:
+            for name, sheet in sheets.items():
+                sheet.to_excel(book, sheet_name=name, index=False)
+        return tmp_path / "x.xlsx"
+
+    info = pd.DataFrame({"Setting": ["gain", "range"], "Value": [2, 10]})
+    assert_array_equal(read_recording(write(info=info, cut=TIMED)).signal, SIGNAL)
+    with pytest.raises(ValueError, match=r"2 visible sheets of numbers \['A', 'B'\]"):
+        read_recording(write(A=TIMED, B=TIMED))
+
+
+def test_text_that_calls_itself_a_workbook(tmp_path):
+    TIMED.to_csv(tmp_path / "x.xls", sep="\t", index=False)
+    assert_array_equal(read_recording(tmp_path / "x.xls").signal, SIGNAL)
