@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.fft import fft
+from scipy.fft import fft, rfft
 
 from ._compile import kernel
 from ._spectral import Real
@@ -26,7 +26,7 @@ _ROW = 2 * BAND
 class Band(NamedTuple):
     """Up to `BAND` filters, ready for segments whose length is a power of two."""
 
-    #: The samples of each segment. Beyond the signal they point to a zero at its end.
+    #: The samples of each segment. Beyond the signal they stand for a zero at its end.
     segments: NDArray[np.intp]
     spectra: Real
     twiddles: Complex
@@ -50,7 +50,7 @@ def make_band(taps: NDArray[np.inexact], precision: np.dtype[np.floating]) -> Ba
     digits_reversed = np.arange(length).reshape(radices).T.ravel()
     samples = np.arange(0, n_times, step)[:, np.newaxis] + np.arange(length) - reach
     return Band(
-        samples.clip(-1, n_times),
+        np.where(samples < 0, n_times, samples),
         np.hstack([spectra.real, spectra.imag], dtype=precision).ravel(),
         twiddles.astype(np.result_type(precision, np.complex64)),
         digits_reversed[reach : reach + step],
@@ -62,7 +62,7 @@ def _plan(n_times: int, reach: int) -> tuple[int, int]:
     # A lone segment needs one margin only, since it wraps around into the same zeros.
     most = (n_times + reach - 1).bit_length()
     steps = {k: 2**k - 2 * reach for k in range(1, most)} | {most: n_times}
-    work = {k: k * 2**k * math.ceil(n_times / s) for k, s in steps.items() if s > 0}
+    work = {k: 2**k * k * math.ceil(n_times / s) for k, s in steps.items() if s > 0}
     best = min(work, key=work.__getitem__)
     return best, steps[best]
 
@@ -73,7 +73,8 @@ def respond(rows: Real, bands: list[Band]) -> Real:
     result = np.empty((n_rows, n_times, BAND * len(bands)), rows.dtype)
     padded = np.hstack([rows, np.zeros((n_rows, 1), rows.dtype)])
     for index, band in enumerate(bands):
-        _filter(fft(padded.take(band.segments, axis=1)), band, index * BAND, result)
+        segments = padded.take(band.segments, axis=1, mode="clip")
+        _filter(rfft(segments), band, index * BAND, result)
     return result
 
 
@@ -90,7 +91,8 @@ def _filter(segments: Complex, band: Band, first: int, result: Real) -> None:
     lanes = size // length // 2
     for p, k in np.ndindex(segments.shape[:2]):
         for f in range(length):
-            weight = segments[p, k, f]
+            half = segments[p, k, np.uint64(min(f, length - f))]
+            weight = half if 2 * f <= length else half.conjugate()
             for j in range(lanes):
                 _put(x, f * _ROW + j, _get(filters, f * _ROW + j) * weight)
         span = 1

@@ -72,9 +72,9 @@ def _transpose(
     """Go a strip at a time, so that what is read stays in the cache."""
     height, width = out.shape[1:]
     for p in range(len(planes)):
-        for start in range(0, width, _STRIP):
+        for start in range(0, width, 4 * _STRIP):
             for i in range(height):
-                for k in range(min(_STRIP, width - start)):
+                for k in range(min(4 * _STRIP, width - start)):
                     j = np.uint64(start + k)
                     out[p, i, j] = planes[p, j, i] * white + rounding
 
