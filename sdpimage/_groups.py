@@ -1,19 +1,10 @@
-"""Getting `groups` to the estimators that need them."""
-
-from typing import Any
+"""Requiring groups, and holding some out."""
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn import config_context
-from sklearn.base import BaseEstimator
-from sklearn.model_selection import GridSearchCV, GroupShuffleSplit, RandomizedSearchCV
-from sklearn.pipeline import Pipeline
-from sklearn.utils.metadata_routing import get_routing_for_object
-from sklearn.utils.validation import has_fit_parameter
+from sklearn.model_selection import GroupShuffleSplit
 
 from ._validation import check_number, check_one_each, encode_labels
-
-Metadata = dict[str, Any]
 
 _N_DRAWS = 100
 
@@ -90,49 +81,3 @@ def hold_out_groups(
             "record each class in more groups."
         )
     return train, held_out
-
-
-def fit_with_metadata(estimator: BaseEstimator, X: Any, y: Any, **metadata: Any) -> Any:
-    """Fit `estimator`, handing each item to every step and splitter that takes it.
-
-    This changes the steps' metadata requests, so pass a clone.
-    """
-    if not _taken_by(estimator, metadata):
-        with config_context(enable_metadata_routing=True):
-            if routed := _route(estimator, metadata):
-                return estimator.fit(X, y, **routed)
-    with config_context(enable_metadata_routing=False):
-        return estimator.fit(X, y, **_by_step_name(estimator, metadata))
-
-
-def _taken_by(step: Any, metadata: Metadata) -> Metadata:
-    return {k: value for k, value in metadata.items() if has_fit_parameter(step, k)}
-
-
-def _route(estimator: BaseEstimator, metadata: Metadata) -> Metadata:
-    """Make the steps request what they take, and return what would reach any."""
-    try:
-        for step in estimator.get_params(deep=True).values():
-            if hasattr(step, "set_fit_request") and (
-                names := _taken_by(step, metadata)
-            ):
-                step.set_fit_request(**dict.fromkeys(names, True))
-        consumed = get_routing_for_object(estimator).consumes("fit", metadata)
-    except NotImplementedError:  # Some steps refuse routing: AdaBoost, and all of aeon.
-        return {}
-    return {name: metadata[name] for name in consumed}
-
-
-def _by_step_name(estimator: Any, metadata: Metadata) -> Metadata:
-    """Return the arguments of `fit` without routing, which stop at a FeatureUnion."""
-    if isinstance(estimator, Pipeline):
-        return {
-            f"{step_name}__{name}": value
-            for step_name, step in estimator.steps
-            for name, value in _by_step_name(step, metadata).items()
-        }
-    if isinstance(estimator, GridSearchCV | RandomizedSearchCV):
-        return _by_step_name(estimator.estimator, metadata) | {
-            "groups": metadata["groups"]
-        }
-    return _taken_by(estimator, metadata)

@@ -6,6 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
 
 def divide_or_zero(a: NDArray[Any], b: NDArray[Any]) -> NDArray[Any]:
     """Return ``a / b``, and 0 where `b` is not above 0."""

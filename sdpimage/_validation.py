@@ -77,15 +77,18 @@ def check_one_each(values: ArrayLike, name: str, count: int, unit: str) -> NDArr
     return vector
 
 
+def as_target(y: ArrayLike | None) -> ArrayLike:
+    """Return `y`, which must be given, with a single column taken as a vector."""
+    if y is None:
+        raise ValueError("fit requires y to be passed, but the target y is None.")
+    return column_or_1d(y, warn=True) if np.asarray(y).ndim == 2 else y
+
+
 def encode_labels(
     y: ArrayLike | None, count: int, unit: str
 ) -> tuple[NDArray[Any], NDArray[np.intp]]:
     """Return the sorted classes, of which there must be two, and each label's index."""
-    if y is None:
-        raise ValueError("fit requires y to be passed, but the target y is None.")
-    if np.asarray(y).ndim == 2:
-        y = column_or_1d(y, warn=True)
-    labels = check_one_each(y, "y", count, unit)
+    labels = check_one_each(as_target(y), "y", count, unit)
     check_classification_targets(labels)
     classes, codes = np.unique(labels, return_inverse=True)
     if len(classes) < 2:

@@ -1,7 +1,9 @@
-from ._manifest import find_file as find_file
-from ._manifest import find_manifest as find_manifest
+from ._data_set import Manifest as Manifest
+from ._listing import Listing as Listing
+from ._listing import find_file as find_file
+from ._listing import find_manifest as find_manifest
+from ._listing import list_manifest as list_manifest
 from ._manifest import read_manifest as read_manifest
-from ._manifest import read_row as read_row
 from ._manifest_table import Row as Row
 from ._manifest_table import find_column as find_column
 from ._manifest_table import read_rows as read_rows

@@ -15,7 +15,7 @@ from sklearn.base import clone
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm.auto import tqdm
 
-from .._groups import fit_with_metadata
+from .._routing import fit_with_metadata
 from .._validation import check_count, check_n_jobs
 from ..models import RecordingClassifier, WearTracker
 from ._splits import Fold

@@ -1,9 +1,17 @@
+from ._base import RecordingModel as RecordingModel
 from ._group_kernel import GroupKernelClassifier as GroupKernelClassifier
 from ._group_ridge import GroupRidgeClassifier as GroupRidgeClassifier
 from ._group_ridge import GroupRidgeRegressor as GroupRidgeRegressor
+from ._guard import Guard as Guard
+from ._guard import Look as Look
 from ._image_features import ImagePipeline as ImagePipeline
 from ._monitor import LiveMonitor as LiveMonitor
 from ._recipes import make_classifier as make_classifier
 from ._recording_classifier import RecordingClassifier as RecordingClassifier
+from ._settings import KnownSettings as KnownSettings
+from ._status import ERROR as ERROR
+from ._status import OK as OK
+from ._status import DoubtWarning as DoubtWarning
 from ._tracker import WearTracker as WearTracker
 from ._view_weighter import ViewWeighter as ViewWeighter
+from ._window_model import WindowModel as WindowModel

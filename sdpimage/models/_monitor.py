@@ -1,5 +1,8 @@
 """Verdicts on a signal while it arrives."""
 
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,25 +10,40 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from ..signals import Recording, slide
-from ._recording_classifier import BATCH, RecordingClassifier
+from .._numeric import Floats
+from ..signals import BATCH, Profile, Recording, Setting, as_recording, slide
+from ._guard import Look
+from ._status import FLAGGED, NOT_CUTTING, OK, Inspection, inspect_signal
+from ._window_model import WindowModel
+
+# This many windows in a row: withdraw the verdict if flagged; replace it if they agree.
+_N_FLAGGED, _N_AGREEING = 2, 8
 
 
 class LiveMonitor:
-    """Classify a stream, in chunks of any size and in constant memory.
+    """Judge a stream, in chunks of any size and in constant memory.
 
-    It scores every window, so its results are those of ``model`` with
-    ``max_windows=None`` on all the samples since the last `reset`.
+    Each window gets a status, as a recording does from ``judge``, and only those that
+    are "ok" have a vote. `verdict` follows the current pass: it starts anew when cutting
+    resumes after idle or flagged windows, and when eight windows in a row agree on another state.
 
     Parameters
     ----------
-    model : RecordingClassifier
-        A fitted classifier, such as one from :func:`make_classifier`.
+    model : RecordingClassifier or RecordingRegressor
+        A fitted model, such as one from :func:`make_classifier`.
+    settings : mapping, default=None
+        The cutting settings, if the model uses any. Assign new ones when the job changes.
 
     Attributes
     ----------
     n_windows : int
-        The windows scored since the last `reset`.
+        The windows seen since the last `reset`.
+    status : str or None
+        That of the latest window.
+
+    See Also
+    --------
+    WearTracker : Follows a tool from cut to cut.
 
     Examples
     --------
@@ -39,36 +57,50 @@ class LiveMonitor:
     initial
     """
 
-    def __init__(self, model: RecordingClassifier) -> None:
-        if not isinstance(model, RecordingClassifier):
+    def __init__(
+        self, model: WindowModel, *, settings: Mapping[str, Setting] | None = None
+    ) -> None:
+        if not isinstance(model, WindowModel):
             raise TypeError(
-                "model must be a fitted RecordingClassifier, which knows its windows "
-                f"and channels; got {type(model).__name__}."
+                "model must be a fitted RecordingClassifier or RecordingRegressor, which "
+                f"knows its windows and channels; got {type(model).__name__}."
             )
         check_is_fitted(model)
-        self.model = model
+        self.model, self.settings = model, settings
         self.reset()
 
     def reset(self) -> None:
-        """Forget every sample and score, as at a tool change or a new cut."""
-        self.n_windows = 0
-        self._n_samples = 0
+        """Forget every sample and score, as at a tool change."""
+        self.n_windows, self._n_samples = 0, 0
+        self.status: str | None = None
         self._pending: list[NDArray[Any]] = []
+        self._begin_pass()
+
+    def _begin_pass(self) -> None:
         self._total: Any = 0.0
+        self._n_votes = self._n_flagged = 0
+        self._latest: deque[tuple[Any, Floats]] = deque(maxlen=_N_AGREEING)
 
     @property
-    def scores(self) -> NDArray[np.float64] | None:
-        """The mean of the windows' probabilities or scores so far; None before any."""
-        return self._total / self.n_windows if self.n_windows else None
+    def scores(self) -> Floats | None:
+        """The mean probabilities or scores of the pass's windows, or None.
+
+        There are none before the first window that is "ok", or while windows are flagged.
+        """
+        if not self._n_votes or self._n_flagged >= _N_FLAGGED:
+            return None
+        return self._total / self._n_votes
 
     @property
     def verdict(self) -> Any:
-        """The class of the stream so far; None before the first window."""
+        """The state of the current pass, or the last one while idle; None like `scores`."""
         scores = self.scores
-        return None if scores is None else self.model._decide(np.array([scores]))[0]
+        if scores is None:
+            return None
+        return self.model._interpret(scores[np.newaxis])["verdict"][0]
 
     def push(self, samples: Any) -> pd.DataFrame:
-        """Take the next samples, and score the windows that they complete.
+        """Take the next samples, and judge the windows that they complete.
 
         A chunk that is refused changes nothing.
 
@@ -80,42 +112,98 @@ class LiveMonitor:
         Returns
         -------
         DataFrame
-            A row for each new window, indexed by its first sample: its ``predicted``
-            class and, if the model has them, its ``proba_<class>``.
+            A row for each new window, indexed by its first sample: its ``status``, its
+            ``predicted`` class, a ``message`` and the model's other columns, such as
+            ``proba_<class>``. A window that is not "ok" has no prediction.
         """
-        model = self.model
-        step = model.step or model.window
-        chunks = self._read(samples)
+        window = self.model.window_
+        step = self.model.step or window
+        chunks, settings = self._read(samples)
         n_samples = self._n_samples + sum(chunk.shape[-1] for chunk in chunks)
-        start, scores, pending = self.n_windows * step, [], self._pending
+        start, pending = self.n_windows * step, self._pending
+        windows = np.empty((0, self.model.sensors_.n_channels, window))
         if chunks:
             # With a step above the window, the next one may start in a later chunk.
             stream = np.concatenate(pending + chunks, axis=-1)
             stream = stream[..., start - (n_samples - stream.shape[-1]) :]
-            if stream.shape[-1] >= model.window:
-                windows = slide(stream, model.window, step)
-                batches = np.split(windows, range(BATCH, len(windows), BATCH))
-                scores = [model._score_windows(batch.copy()) for batch in batches]
-                stream = stream[..., len(windows) * step :]
-            pending = [stream.copy()]
+            if stream.shape[-1] >= window:
+                windows = slide(stream, window, step)
+            pending = [stream[..., len(windows) * step :].copy()]
+        inspections = [self._inspect(one, settings) for one in windows]
+        scores = self._score(windows, inspections)
+        columns = self.model._interpret(scores)
 
         self._n_samples, self._pending = n_samples, pending
-        self._total = self._total + sum(batch.sum(axis=0) for batch in scores)
-        self.n_windows += sum(map(len, scores))
-        return self._table(scores, range(start, self.n_windows * step, step))
+        self.n_windows += len(windows)
+        for inspection, verdict, row in zip(
+            inspections, columns["verdict"], scores, strict=True
+        ):
+            self._count(inspection.status, verdict, row)
+        return _tabulate(
+            inspections, columns, range(start, self.n_windows * step, step)
+        )
 
-    def _read(self, samples: Any) -> list[NDArray[Any]]:
-        if not isinstance(samples, Recording):
-            if np.size(samples) == 0:
-                return []
-            samples = Recording(samples)
-        signal, order = self.model.sensors_.match(samples, "The chunk")
-        return [signal[order]]
+    def _read(self, samples: Any) -> tuple[list[NDArray[Any]], dict[str, Setting]]:
+        if not isinstance(samples, Recording) and np.size(samples) == 0:
+            return [], {}
+        chunk = as_recording(samples)
+        if self.settings:
+            chunk = chunk.replace(settings={**self.settings, **(chunk.settings or {})})
+        alignment, _ = self.model.sensors_.match(chunk, "The chunk")
+        settings = self.model._read_settings(chunk, "The chunk")
+        return [alignment.apply(np.atleast_2d(chunk.signal))], settings
 
-    def _table(self, batches: list[NDArray[Any]], starts: range) -> pd.DataFrame:
-        classes = self.model.classes_
-        scores = np.concatenate(batches) if batches else np.empty((0, len(classes)))
-        columns = {"predicted": self.model._decide(scores)}
-        if hasattr(self.model, "predict_proba"):
-            columns |= {f"proba_{c}": scores[:, i] for i, c in enumerate(classes)}
-        return pd.DataFrame(columns, index=pd.Index(starts, name="start"))
+    def _inspect(
+        self, window: NDArray[Any], settings: dict[str, Setting]
+    ) -> Inspection:
+        model, look = self.model, Look.of_windows(window[np.newaxis])
+        inspection = inspect_signal(
+            model.guard_, model.sensors_.names, Profile.of(window), look, single=True
+        )
+        doubts = model.settings_.doubts(settings) if model.settings_ else []
+        return replace(inspection.doubted(*doubts), settings=settings)
+
+    def _score(self, windows: NDArray[Any], inspections: list[Inspection]) -> Floats:
+        model = self.model
+        windows = windows if model.sensors_.has_channel_axis else windows[:, 0]
+        batches = np.split(np.arange(len(windows)), range(BATCH, len(windows), BATCH))
+        scores = [
+            model._score_windows(windows[rows], model._settings_of(inspections, rows))
+            for rows in batches
+            if len(rows)
+        ]
+        return np.concatenate(scores) if scores else np.empty((0, model._n_scores))
+
+    def _count(self, status: str, verdict: Any, scores: Floats) -> None:
+        has_paused = self.status == NOT_CUTTING or self._n_flagged >= _N_FLAGGED
+        if has_paused and status == OK:
+            self._begin_pass()
+        self.status = status
+        if status == FLAGGED:
+            self._n_flagged += 1
+        if status != OK:
+            return
+        self._total, self._n_votes, self._n_flagged = (
+            self._total + scores,
+            self._n_votes + 1,
+            0,
+        )
+        self._latest.append((verdict, scores))
+        verdicts, rows = zip(*self._latest, strict=True)
+        if verdicts.count(verdict) == _N_AGREEING and verdict != self.verdict:
+            self._total, self._n_votes = np.sum(rows, axis=0), _N_AGREEING
+
+
+def _tabulate(
+    inspections: list[Inspection], columns: dict[str, NDArray[Any]], starts: range
+) -> pd.DataFrame:
+    statuses = [inspection.status for inspection in inspections]
+    is_ok, index = np.array(statuses, str) == OK, pd.Index(starts, name="start")
+    predicted = np.where(is_ok, columns.pop("verdict").astype(object), None)
+    table = {
+        "status": statuses,
+        "predicted": pd.Series(predicted, index, dtype=object),
+        "message": [inspection.message for inspection in inspections],
+        **{name: np.where(is_ok, column, np.nan) for name, column in columns.items()},
+    }
+    return pd.DataFrame(table, index)

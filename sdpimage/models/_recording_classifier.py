@@ -1,54 +1,79 @@
 """A verdict for each recording, from a classifier of windows."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, ClassVar, Self
+from collections.abc import Callable, Sequence
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
-from sklearn.utils import Tags
+from sklearn.base import ClassifierMixin
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
 from .._fitting import all_or_nothing
-from .._groups import fit_with_metadata
-from .._validation import check_step, encode_labels
-from ..signals import Order, as_recordings, cut_windows, make_windows
-from ._sensors_mixin import SensorsMixin
+from .._numeric import Floats, spread
+from .._routing import call_with_metadata, last_step
+from .._validation import as_target, check_step, encode_labels
+from ..signals import (
+    MaxWindows,
+    Window,
+    as_recordings,
+    keep_labelled,
+    order_states,
+    resolve_groups,
+)
+from ._window_model import WindowModel
 
-# Windows scored at once, which bounds the memory that their images take.
-BATCH = 256
+# An estimator has a rule of its own if that overrules its scores on this many windows.
+_N_COMPARED, _OVERRULED = 64, 0.2
 
 
 def _scores_with(method: str) -> Callable[["RecordingClassifier"], bool]:
     return lambda classifier: classifier._scoring_method() == method
 
 
-class RecordingClassifier(
-    SensorsMixin, MetaEstimatorMixin, ClassifierMixin, BaseEstimator
-):
+class RecordingClassifier(ClassifierMixin, WindowModel):
     """Classify whole recordings by the mean of their windows' scores.
 
     Windows are cut inside `fit`, so no split can part the windows of a recording and
-    ``GridSearchCV`` can tune `window`.
+    ``GridSearchCV`` can tune `window`. Prefer :meth:`judge` to :meth:`predict` for new
+    cuts: it withholds a verdict that cannot be trusted, and says why.
 
     Parameters
     ----------
     estimator : estimator
         A classifier of windows, usually a ``Pipeline``. Its probabilities are
         averaged or, if it has none, its decision values, or else its votes. A step
-        whose ``fit`` takes ``groups`` or ``recording`` gets each window's.
-    window, step, max_windows : int
+        whose ``fit`` takes ``groups``, ``recording`` or ``settings`` gets each window's.
+    window, step, max_windows : int or "auto", default=512, None and None
         See :func:`make_windows`.
+    find_cutting : bool, default=True
+        Leave out idle stretches, and those in which a sensor is flat.
 
     Attributes
     ----------
     estimator_ : estimator
         The fitted classifier of windows.
     classes_ : ndarray of shape (n_classes,)
+    states_ : list or None
+        The classes from least to most worn, if the training data gave their order.
+    by_vote_ : bool
+        Whether the verdict is the windows' majority, because the estimator decides by a
+        rule of its own, as ``FixedThresholdClassifier`` does.
+    window_ : int
+        The samples in a window.
     sensors_ : object
-        The ``n_channels``, ``channels`` and ``sample_rate`` seen in `fit`. Later
-        recordings must agree, though named channels may come in any order.
+        The ``n_channels``, ``channels``, ``units`` and ``sample_rate`` seen in `fit`.
+        Later recordings must agree, though named channels may come in any order and in
+        any unit that can be converted.
+    reading_ : object
+        The options with which the training files were read.
+
+    See Also
+    --------
+    make_classifier : Ready recipes.
+    RecordingRegressor : Estimates the wear itself.
+    evaluate : Scores it on unseen tools.
 
     Examples
     --------
@@ -62,20 +87,23 @@ class RecordingClassifier(
     array(['initial'], dtype='<U7')
     """
 
-    __metadata_request__fit: ClassVar = {"groups": True}
-
     def __init__(
         self,
         estimator: Any,
         *,
-        window: int = 512,
+        window: Window = 512,
         step: int | None = None,
-        max_windows: int | None = None,
+        max_windows: MaxWindows = None,
+        find_cutting: bool = True,
     ) -> None:
         self.estimator = estimator
         self.window = window
         self.step = step
         self.max_windows = max_windows
+        self.find_cutting = find_cutting
+
+    def _check_params(self) -> None:
+        check_step(self.estimator, "estimator", "get_params")
 
     @all_or_nothing
     def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
@@ -86,31 +114,27 @@ class RecordingClassifier(
         X : list of Recording or array-like
             The recordings. An array holds one in each row.
         y : array-like of shape (n_recordings,)
-            The class of each recording.
+            The class of each recording. Those labelled "" are left out.
         groups : array-like of shape (n_recordings,), default=None
-            Handed to every step that takes groups. None means ``Recording.tool`` or,
+            Handed to every step that takes groups. None means ``Recording.group`` or,
             for a recording without one, a group of its own.
 
         Returns
         -------
         self
         """
-        check_step(self.estimator, "estimator", "get_params")
+        self._check_params()
         recordings = as_recordings(X)
-        classes, labels = encode_labels(y, len(recordings), "recording")
-        w = make_windows(
-            recordings,
-            classes[labels],
-            groups,
-            window=self.window,
-            step=self.step,
-            max_windows=self.max_windows,
+        groups = resolve_groups(recordings, groups)
+        rows, labels = keep_labelled(as_target(y), len(recordings))
+        classes, codes = encode_labels(labels, len(rows), "recording")
+        windows, metadata = self._gather_windows(
+            [recordings[r] for r in rows], groups[rows], codes
         )
-        self.estimator_ = fit_with_metadata(
-            clone(self.estimator), w.X, w.y, groups=w.groups, recording=w.recording
-        )
+        self._fit_estimator(windows, classes[codes], **metadata)
         self.classes_ = np.asarray(getattr(self.estimator_, "classes_", classes))
-        self._learn_sensors(recordings)
+        self.states_ = order_states(recordings, y)
+        self.by_vote_ = self._has_own_rule(windows, metadata["settings"])
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -124,8 +148,18 @@ class RecordingClassifier(
         Returns
         -------
         ndarray of shape (n_recordings,)
+
+        Raises
+        ------
+        ValueError
+            For a recording that :meth:`judge` calls "error" or "not cutting".
+
+        Warns
+        -----
+        DoubtWarning
+            For recordings that it calls "flagged".
         """
-        return self._decide(self._mean_scores(X))
+        return self._decide(self._predict_scores(X))
 
     @available_if(_scores_with("predict_proba"))
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
@@ -140,7 +174,7 @@ class RecordingClassifier(
         -------
         ndarray of shape (n_recordings, n_classes)
         """
-        return self._mean_scores(X)
+        return self._own_scores(self._predict_scores(X))
 
     @available_if(_scores_with("decision_function"))
     def decision_function(self, X: Any) -> NDArray[np.float64]:
@@ -155,57 +189,98 @@ class RecordingClassifier(
         -------
         ndarray of shape (n_recordings, n_classes) or, for two classes, (n_recordings,)
         """
-        return self._mean_scores(X)
+        return self._own_scores(self._predict_scores(X))
+
+    def score(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """Return the accuracy, with a warning if `fit` saw any of these tools.
+
+        Parameters
+        ----------
+        X : list of Recording or array-like
+            The recordings.
+        y, sample_weight : array-like of shape (n_recordings,)
+            The class of each recording, and optionally its weight.
+
+        Returns
+        -------
+        float
+        """
+        accuracy = super().score(X, y, sample_weight)
+        self._warn_of_known_groups(X)
+        return float(accuracy)
+
+    @property
+    def _states(self) -> Sequence[Any] | None:
+        return self.states_
+
+    @property
+    def _n_scores(self) -> int:
+        return len(self.classes_) * (1 + self.by_vote_)
 
     def _scoring_method(self) -> str:
         estimator = getattr(self, "estimator_", self.estimator)
         methods = ("predict_proba", "decision_function")
         return next((name for name in methods if hasattr(estimator, name)), "predict")
 
-    def _score_windows(self, windows: NDArray[Any]) -> NDArray[Any]:
-        method = self._scoring_method()
-        scores = np.asarray(getattr(self.estimator_, method)(windows))
-        return scores[:, np.newaxis] == self.classes_ if method == "predict" else scores
-
-    def _decide(self, scores: NDArray[Any]) -> NDArray[Any]:
-        best = scores > 0 if scores.ndim == 1 else scores.argmax(axis=1)
-        return self.classes_[best.astype(np.intp)]
-
-    def _mean_scores(self, X: Any) -> NDArray[np.float64]:
-        check_is_fitted(self)
-        recordings = as_recordings(X)
-        pieces = cut_windows(
-            recordings, self.sensors_, self.window, self.step, self.max_windows
+    def _call(
+        self, method: str, windows: NDArray[Any], settings: pd.DataFrame | None
+    ) -> Floats:
+        """Return a column for each class, or the one of a binary decision."""
+        scores = np.asarray(
+            call_with_metadata(self.estimator_, method, windows, settings=settings)
+        ).reshape(len(windows), -1)
+        return (scores == self.classes_ if method == "predict" else scores).astype(
+            float
         )
-        sums: Any = None
-        counts = np.zeros(len(recordings))
-        for windows, source in _batches(pieces):
-            scores = self._score_windows(windows)
-            if sums is None:
-                sums = np.zeros((len(recordings), *scores.shape[1:]))
-            np.add.at(sums, source, scores)
-            np.add.at(counts, source, 1)
-        return (sums.T / counts).T
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.three_d_array = True
-        return tags
+    def _has_own_rule(
+        self, windows: NDArray[Any], settings: pd.DataFrame | None
+    ) -> bool:
+        """Tell whether the estimator predicts otherwise than by its highest score."""
+        last, method = last_step(self.estimator_), self._scoring_method()
+        if method == "predict" or type(last).__module__.startswith("sdpimage."):
+            return False
+        if isinstance(last, FixedThresholdClassifier | TunedThresholdClassifierCV):
+            return True
+        if (
+            method == "decision_function"
+            and getattr(last, "decision_function_shape", None) == "ovo"
+        ):
+            return len(self.classes_) > 2
+        if not hasattr(self.estimator_, "predict"):
+            return False
+        rows = spread(min(len(windows), _N_COMPARED), len(windows))
+        sample = windows[rows], None if settings is None else settings.iloc[rows]
+        best, predicted = (
+            _highest(self._call(m, *sample)) for m in (method, "predict")
+        )
+        return bool(np.mean(best != predicted) > _OVERRULED)
+
+    def _score_windows(
+        self, windows: NDArray[Any], settings: pd.DataFrame | None
+    ) -> Floats:
+        methods = [self._scoring_method(), *["predict"] * self.by_vote_]
+        return np.hstack([self._call(method, windows, settings) for method in methods])
+
+    def _own_scores(self, scores: Floats) -> Floats:
+        own = scores[:, : -len(self.classes_)] if self.by_vote_ else scores
+        return own[:, 0] if own.shape[1] == 1 else own
+
+    def _decide(self, scores: Floats) -> NDArray[Any]:
+        deciding = scores[:, -len(self.classes_) :] if self.by_vote_ else scores
+        return self.classes_[_highest(deciding)]
+
+    def _interpret(self, scores: Floats) -> dict[str, NDArray[Any]]:
+        columns = {"verdict": self._decide(scores)}
+        if self._scoring_method() == "predict_proba":
+            classes = self.classes_.tolist()
+            for label in self.states_ or classes:
+                columns[f"proba_{label}"] = scores[:, classes.index(label)]
+        return columns
 
 
-def _batches(
-    pieces: Iterable[tuple[NDArray[Any], Order]],
-) -> Iterator[tuple[NDArray[Any], NDArray[np.intp]]]:
-    """Regroup each recording's windows into batches, with each one's recording."""
-    windows: list[NDArray[Any]] = []
-    source: list[int] = []
-    for index, (piece, order) in enumerate(pieces):
-        while len(piece):
-            taken, piece = np.split(piece, [BATCH - len(source)])
-            windows.append(taken[:, order])
-            source += [index] * len(taken)
-            if len(source) == BATCH:
-                yield np.concatenate(windows), np.array(source)
-                windows, source = [], []
-    if source:
-        yield np.concatenate(windows), np.array(source)
+def _highest(scores: Floats) -> NDArray[np.intp]:
+    is_binary = scores.shape[1] == 1
+    return (scores[:, 0] > 0).astype(np.intp) if is_binary else scores.argmax(axis=1)

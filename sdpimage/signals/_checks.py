@@ -1,26 +1,23 @@
 """What looks wrong with a set of recordings."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from hashlib import sha256
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from .._validation import check_one_each
-from ._levels import DEAD
+from ._collection import as_recordings, describe
+from ._cutting import DEAD
 from ._recording import Recording
-from ._sensors import RATE_TOLERANCE, as_recordings
+from ._sensors import RATE_TOLERANCE, find_channels
+from ._units import conversion, without_unit
 
 #: The recording, the channel, the problem and its detail.
 Finding = tuple[int, Any, str, str]
 
-_CLIPPED_SHARE = 0.01
-_CLIPPED_COUNT = 5
-# Fewer distinct values make a switch or a coarse sensor, which rests at its ends.
-_ANALOGUE_LEVELS = 16
 _ABSURD = 100
 
 
@@ -39,6 +36,9 @@ def check_recordings(recordings: Any, wear: ArrayLike | None = None) -> pd.DataF
     duplicate recording           Equal to another recording
     other channels                Not the channels that most recordings have
     other sample rate             Over 1% off the rate that most recordings have
+    other unit                    In a unit that cannot be converted to the others'
+    overridden rate               The manifest's rate is over 1% off the file's own
+    gap in time                   The recorder paused; no window spans the gap
     wear falls                    Below the tool's previous measurement
     ============================  ==================================================
 
@@ -65,18 +65,17 @@ def check_recordings(recordings: Any, wear: ArrayLike | None = None) -> pd.DataF
     [[3, 1, 'dead']]
     """
     recordings = as_recordings(recordings)
-    by_channel: dict[Any, dict[int, NDArray[Any]]] = defaultdict(dict)
-    for index, recording in enumerate(recordings):
-        for name, samples in _channels(recording).items():
-            by_channel[name][index] = samples
+    figures, unusable = _measure_channels(recordings)
     findings = [
+        *unusable,
         *(
-            f
-            for name, series in by_channel.items()
-            for f in _check_channel(name, series)
+            finding
+            for name, stats in figures.groupby("channel", sort=False)
+            for finding in _check_channel(name, stats)
         ),
         *_duplicates(recordings),
         *_odd_ones(recordings),
+        *_time_faults(recordings),
         *(() if wear is None else _falling_wear(recordings, wear)),
     ]
     table = pd.DataFrame(
@@ -88,88 +87,125 @@ def check_recordings(recordings: Any, wear: ArrayLike | None = None) -> pd.DataF
     )
 
 
-def _channels(recording: Recording) -> dict[Any, NDArray[Any]]:
-    names = recording.channels or range(recording.n_channels)
-    return dict(zip(names, np.atleast_2d(recording.signal), strict=True))
-
-
-def _check_channel(name: Any, series: dict[int, NDArray[Any]]) -> Iterator[Finding]:
-    rows = {}
-    for index, samples in series.items():
-        if np.isfinite(samples).all():
-            x = samples.astype(np.float64)
-            rows[index] = x.min(), x.max(), np.median(x), x.std()
-        else:
-            yield (
-                index,
-                name,
-                "not finite",
-                f"from sample {np.isfinite(samples).argmin()}",
+def refuse_shared_signals(recordings: Sequence[Recording], groups: ArrayLike) -> None:
+    """Refuse a signal that lies in two groups, and so on both sides of some split."""
+    homes = np.asarray(groups).tolist()
+    first_with: dict[frozenset[bytes], int] = {}
+    for index, recording in enumerate(recordings):
+        first = first_with.setdefault(frozenset(recording.samples.digests()), index)
+        # Signals that never move can be equal without being copies.
+        if homes[first] != homes[index] and recording.samples.profile().swing.any():
+            raise ValueError(
+                f"{describe(recordings[first], first)} in group {homes[first]!r} and "
+                f"{describe(recording, index)} in group {homes[index]!r} hold the same "
+                "signal, which would flatter the scores. Leave one of them out."
             )
-    stats = pd.DataFrame.from_dict(
-        rows, "index", columns=["low", "high", "middle", "swing"]
-    )
-    if (stats.low == stats.high).all():
-        for index, value in stats.low.items():
-            yield index, name, "constant", f"always {value:g}: a label or a setting?"
-        return
-    ceiling = stats.high.max()
+
+
+def _names(recording: Recording) -> Sequence[Any]:
+    return recording.channels or range(recording.n_channels)
+
+
+def _measure_channels(
+    recordings: Sequence[Recording],
+) -> tuple[pd.DataFrame, list[Finding]]:
+    """Return figures of each channel of each recording, and those that have none."""
+    rows, unusable = [], []
+    first_seen: dict[Any, tuple[Any, str]] = {}
+    for index, recording in enumerate(recordings):
+        profile = recording.samples.profile()
+        for row, own in enumerate(_names(recording)):
+            unit = recording.units[row] if recording.units else ""
+            key = without_unit(own) if unit and recording.channels else own
+            name, wanted = first_seen.setdefault(key, (own, unit))
+            if not profile.is_finite[row]:
+                sample = np.isfinite(np.atleast_2d(recording.signal)[row]).argmin()
+                unusable.append((index, name, "not finite", f"from sample {sample}"))
+            elif (converted := conversion(unit, wanted)) is None:
+                unusable.append((index, name, "other unit", f"{unit}, not {wanted}"))
+            else:
+                gain, offset = converted
+                ends = (
+                    profile.low[row],
+                    profile.high[row],
+                    np.median(profile.means[row]),
+                )
+                sizes = gain * profile.swing[row], profile.clipped[row]
+                rows.append((index, name, *(gain * np.array(ends) + offset), *sizes))
+    columns = ["recording", "channel", "low", "high", "middle", "swing", "clipped"]
+    return pd.DataFrame(rows, columns=columns), unusable
+
+
+def _check_channel(name: Any, stats: pd.DataFrame) -> Iterator[Finding]:
+    is_constant, ceiling = (stats.low == stats.high).all(), stats.high.max()
     usual, middle = stats.swing.median(), stats.middle.median()
     reach = _ABSURD * (stats.high - stats.low).median()
-    for index, low, high, _, swing in stats.itertuples():
-        if low == ceiling:
+    for index, _, low, high, _, swing, clipped in stats.itertuples(index=False):
+        if is_constant:
+            yield index, name, "constant", f"always {low:g}: a label or a setting?"
+        elif low == ceiling:
             yield (
                 index,
                 name,
                 "clipping",
                 f"every sample rests at the limit of {high:g}",
             )
-        elif low == high or swing < DEAD * usual:
+        elif clipped:
+            yield (
+                index,
+                name,
+                "clipping",
+                f"{clipped:.0%} of the samples rest at a limit",
+            )
+        elif low == high or (swing < DEAD * usual and high < ceiling):
             yield index, name, "dead", f"swings by {swing:.3g}, usually by {usual:.3g}"
         elif reach and max(middle - low, high - middle) > reach:
             yield index, name, "absurd values", f"runs from {low:.3g} to {high:.3g}"
-        elif share := _clipped_share(series[index]):
-            yield index, name, "clipping", f"{share:.0%} of the samples rest at a limit"
-
-
-def _clipped_share(samples: NDArray[Any]) -> float:
-    counts = np.unique(samples, return_counts=True)[1]
-    if len(counts) < _ANALOGUE_LEVELS:
-        return 0
-    # A limit collects far more samples than the values next to it.
-    at_limit = sum(c[0] for c in (counts, counts[::-1]) if c[0] > 3 * c[1:4].max())
-    is_clipped = at_limit >= max(_CLIPPED_COUNT, _CLIPPED_SHARE * len(samples))
-    return at_limit / len(samples) if is_clipped else 0
 
 
 def _duplicates(recordings: Sequence[Recording]) -> Iterator[Finding]:
     first_with: dict[frozenset[bytes], int] = {}
     for index, recording in enumerate(recordings):
         seen: dict[bytes, Any] = {}
-        for name, samples in _channels(recording).items():
-            digest = sha256(samples.astype(np.float32).tobytes()).digest()
-            if seen.setdefault(digest, name) != name and samples.min() < samples.max():
-                yield index, name, "duplicate channel", f"equals channel {seen[digest]}"
+        digests = recording.samples.digests()
+        for row, name in enumerate(_names(recording)):
+            twin = seen.setdefault(digests[row], name)
+            if twin != name and recording.samples.profile().swing[row] > 0:
+                yield index, name, "duplicate channel", f"equals channel {twin}"
         if (first := first_with.setdefault(frozenset(seen), index)) != index:
             twin = recordings[first].name or f"recording {first}"
             yield index, None, "duplicate recording", f"equals {twin}"
 
 
+def _is_off(rate: float | None, other: float | None) -> bool:
+    return bool(rate and other and abs(rate / other - 1) > RATE_TOLERANCE)
+
+
 def _odd_ones(recordings: Sequence[Recording]) -> Iterator[Finding]:
-    layouts = [tuple(sorted(_channels(recording))) for recording in recordings]
+    layouts = [tuple(sorted(_names(recording))) for recording in recordings]
     layout = Counter(layouts).most_common(1)[0][0]
+    usual = recordings[layouts.index(layout)]
     rates = Counter(r.sample_rate for r in recordings if r.sample_rate).most_common(1)
     for index, recording in enumerate(recordings):
-        if layouts[index] != layout:
+        found = find_channels(usual.channels, recording) or ()
+        if not len(found) == len(layout) == recording.n_channels:
             yield index, None, "other channels", f"{layouts[index]}, not {layout}"
-        if (rate := recording.sample_rate) and abs(
-            rate / rates[0][0] - 1
-        ) > RATE_TOLERANCE:
+        if rates and _is_off(rate := recording.sample_rate, rates[0][0]):
+            detail = f"{rate:g} Hz, not {rates[0][0]:g} Hz"
+            yield index, None, "other sample rate", detail
+
+
+def _time_faults(recordings: Sequence[Recording]) -> Iterator[Finding]:
+    for index, recording in enumerate(recordings):
+        if _is_off(rate := recording.sample_rate, own := recording.samples.file_rate):
+            detail = f"the manifest says {rate:g} Hz, and the file {own:g} Hz"
+            yield index, None, "overridden rate", detail
+        if gaps := recording.gaps:
             yield (
                 index,
                 None,
-                "other sample rate",
-                f"{rate:g} Hz, not {rates[0][0]:g} Hz",
+                "gap in time",
+                f"{len(gaps)}, the first at sample {gaps[0]}",
             )
 
 

@@ -1,6 +1,7 @@
-"""How a recording's file was read."""
+"""Where a recording's signal and its label came from."""
 
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -14,3 +15,13 @@ class Reading:
     encoding: str | None = None
     sample_rate: float | None = None
     resample: float | None = None
+
+
+@dataclass(frozen=True)
+class Labelling:
+    """What is known of a recording's label, other than the label itself."""
+
+    #: The data set's states, least worn first, if their order is known.
+    states: tuple[Any, ...] | None = None
+    #: False if the wear was interpolated: such a cut is trained on, but never scored.
+    is_measured: bool = True

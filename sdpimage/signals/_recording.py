@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .._validation import check_count, check_number
-from ._reading import Reading
+from ._reading import Labelling, Reading
 from ._samples import HeldSamples, Samples
 
 Setting = float | str
@@ -62,6 +62,9 @@ class Recording:
     reading : Reading, default=None
         How its file was read, which the readers fill in. A model that is fitted on it
         reads later files in the same way.
+    labelling : Labelling, default=None
+        The order of its data set's states, and whether its wear was interpolated, which
+        :func:`read_manifest` fills in for :func:`evaluate` and the models.
 
     See Also
     --------
@@ -88,6 +91,7 @@ class Recording:
     units: Sequence[str] | None = None
     gaps: Sequence[int] = ()
     reading: Reading | None = None
+    labelling: Labelling | None = None
 
     def __post_init__(self) -> None:
         own = vars(self)
@@ -173,10 +177,10 @@ class Recording:
         -------
         Recording
         """
-        return self.replace(signal=self.signal)
+        return self.replace(signal=self.samples.held())
 
     def __repr__(self) -> str:
-        known = {field.name: getattr(self, field.name) for field in fields(self)[1:-1]}
+        known = {field.name: getattr(self, field.name) for field in fields(self)[1:-2]}
         if self.group == self.tool:
             del known["group"]
         shown = [

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ._windows import check_windows
+from ._window_arrays import check_windows
 
 
 class WindowTransformer(TransformerMixin, BaseEstimator):

@@ -64,6 +64,17 @@ def wear_states(
     return np.asarray(names)[states]
 
 
+def list_states(thresholds: ArrayLike, names: Sequence[Any] | None) -> list[Any]:
+    """Return the states that the thresholds part, least worn first."""
+    wear_states([], thresholds, names)
+    states = (
+        range(np.size(thresholds) + 1) if names is None else np.asarray(names).tolist()
+    )
+    if len(set(states)) < len(states):
+        raise ValueError(f"names must differ from each other; got {names!r}.")
+    return list(states)
+
+
 def check_wear(wear: ArrayLike, count: int) -> NDArray[np.float64]:
     """Return the wear of `count` recordings, NaN where it was not measured."""
     try:
