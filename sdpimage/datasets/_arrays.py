@@ -22,11 +22,14 @@ from ._columns import (
     import_extra,
 )
 from ._mat_check import check_mat
+from ._pace import FEWEST_TICKS
 from ._rates import Statement, plainest, state_rate
 
 _MAT_5 = 1
 #: The first number of a MATLAB object, which only points to its contents.
 _HANDLE = 0xDD000000
+#: A few numbers beside a signal this many times longer are a setting, such as gains.
+_SETTING_TO_SIGNAL = 50
 _UNIT_KEYS = ("unit", "units", "unit_string")
 #: A slash that is not part of a unit in brackets.
 _LEVEL = re.compile(r"/(?![^(\[]*[)\]])")
@@ -64,7 +67,7 @@ def read_mat(path: Path) -> list[Column]:
         if value.dtype == np.uint32 and value.flat[0] == _HANDLE
     ]
     columns = _to_columns({k: v for k, v in leaves.items() if k not in objects})
-    if objects and not columns:
+    if objects and all(len(column.values) < FEWEST_TICKS for column in columns):
         name = str(leaves.get((*objects[0][:-1], "s0"), objects[0][0]))
         raise ValueError(
             f"{name!r} is a MATLAB table or another object, which is not read; save "
@@ -173,6 +176,7 @@ def _to_columns(leaves: Mapping[Place, NDArray[Any]]) -> list[Column]:
     units = {k[:-1]: v for k, v in singles.items() if k and k[-1].lower() in _UNIT_KEYS}
     arrays = {place: value for place, value in leaves.items() if value.ndim}
     n_siblings = Counter(place[:-1] for place in arrays)
+    longest = max((max(array.shape) for array in arrays.values()), default=0)
     columns = []
     for name, (place, array) in zip(
         short_names([*arrays]), arrays.items(), strict=True
@@ -181,7 +185,9 @@ def _to_columns(leaves: Mapping[Place, NDArray[Any]]) -> list[Column]:
         whole = as_column(name, array.ravel("K"), place, units.get(place, shared))
         whole = replace(whole, rates=_nearest_rates(place, stated))
         short, long = min(array.shape), max(array.shape)
-        if array.ndim == 1:
+        if long < FEWEST_TICKS and long * _SETTING_TO_SIGNAL < longest:
+            columns.append(replace(whole, role="other", fault=f"{name} is a setting"))
+        elif array.ndim == 1:
             columns.append(whole)
         elif array.ndim > 2 or short == long or short > MAX_CHANNELS or whole.role:
             unclear = f"{name or 'it'} has shape {array.shape} and no clear time axis"

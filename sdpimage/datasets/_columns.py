@@ -22,8 +22,8 @@ class Column:
     name: str | None
     values: NDArray[Any]
     unit: str = ""
-    #: A "part" belongs to a clock. None leaves the role to its name and values.
-    role: Literal["sensor", "clock", "part"] | None = None
+    #: "other" is a setting or a part of a clock. None leaves it to name and values.
+    role: Literal["sensor", "clock", "other"] | None = None
     #: The sample rates that the file states for it. More than one is a contradiction.
     rates: tuple[float, ...] = ()
     #: The time of its first sample in seconds, and the samples that follow a pause.

@@ -9,7 +9,9 @@ from ._layout import Layout, Rows
 from ._rates import seconds_in
 
 _NAME_KEY = re.compile(r"((channel|signal|trace) ?)?name:?", re.IGNORECASE)
-_UNIT_KEY = re.compile(r"((y|vertical|channel)[ _]?)?units?(_label)?:?", re.IGNORECASE)
+_UNIT_KEY = re.compile(
+    r"((y|v|vertical|channel)[ _]?)?units?(_label)?:?", re.IGNORECASE
+)
 _SCOPE_KEY = re.compile(r"(sample|start)time", re.IGNORECASE)
 _LONGEST_UNIT = 10
 
@@ -70,7 +72,8 @@ def _read_properties(rows: Rows, layout: Layout, is_apart: bool) -> Header | Non
         return None
     is_scope = any(row and _SCOPE_KEY.match(row[0]) for row in rows)
     has_other_names = not is_apart and rows[-1] is not names and _are_names(rows[-1])
-    if names.count(names[0]) == 1 and (has_other_names or not is_scope):
+    has_key_column = (is_scope or layout.shape[0] == " ") and not has_other_names
+    if not has_key_column and names.count(names[0]) == 1:
         return None
     keys = frozenset(i for i, cell in enumerate(names) if cell == names[0])
     units = _fit(_keyed_units(rows, layout), layout.width)
@@ -161,7 +164,8 @@ def _are_numbered(row: list[str]) -> bool:
     """Tell whether channels go by numbers, as in x-axis,1,2."""
     numbers = [int(cell) for cell in row if cell.isdecimal()]
     is_rising = numbers == sorted(set(numbers))
-    return bool(numbers) and is_rising and not {"t", " "} & set(shape_of(row))
+    shape = shape_of(row)
+    return is_rising and 0 < len(numbers) == len(shape) - shape.count("w")
 
 
 def _are_units(row: list[str], names: list[str]) -> bool:
@@ -179,7 +183,7 @@ def _are_units(row: list[str], names: list[str]) -> bool:
     )
     is_short = all(len(cell) <= _LONGEST_UNIT for cell in cells)
     has_time = any(seconds_in(bare_unit(cell)) for cell in (cells[0], cells[-1]))
-    is_under_time = bool(names) and "time" in names[0].lower()
-    return 2 * n_units > len(cells) or (
-        is_short and (has_time or (n_units > 0 and is_under_time))
-    )
+    # One symbol among short words is enough, unless a word names the time.
+    is_likely = bool(names and n_units) and not re.search("(?i)time|^t$", cells[0])
+    is_likely &= 2 * n_units >= len(cells) or "time" in "".join(names[:1]).lower()
+    return 2 * n_units > len(cells) or (is_short and (has_time or is_likely))

@@ -1,5 +1,6 @@
 """Finding the table among the titles, settings and footers of an export."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -99,7 +100,10 @@ def _first_ordinary_row(rows: Rows, shapes: list[str], usual: str) -> int:
     for before, after in pairwise(ordinary):
         if any(
             "n" not in shapes[i]
-            and shapes[i].count("w") >= max(2, usual.count("n"))
+            and (
+                shapes[i].count("w") >= max(2, usual.count("n"))
+                or "".join(rows[i]).endswith(":")
+            )
             and not _is_void(rows[i])
             and rows[i] not in rows[:before]
             for i in range(before + 1, after)
@@ -162,7 +166,7 @@ def _may_be_sample(row: list[str], usual: str, samples: Rows) -> bool:
         return False
     firsts = [float(r[0].replace(",", ".")) for r in samples if r and is_number(r[0])]
     is_clock = len(firsts) > 2 and all(a < b for a, b in pairwise(firsts))
-    return not is_clock
+    return not is_clock or re.search(r"(?i)\d|^n/?a$", label) is not None
 
 
 def _numbers_the_columns(rows: Rows) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -146,12 +147,7 @@ def _read_sheet(sheet: Sheet, columns: Columns, key: str) -> list[Row]:
     taken = {place for found in places.values() for place in found}
     cells = sheet.read(taken)
     cells = cells.loc[_is_entry(cells, sheet.header, places[key][0], places["tool"])]
-    texts = [
-        [_text(cell) for cell in cells[found[0]].tolist()]
-        if found
-        else [""] * len(cells)
-        for found in map(places.__getitem__, TEXT_COLUMNS)
-    ]
+    texts = [_read_texts(cells, name, places[name]) for name in TEXT_COLUMNS]
     unit = max((sheet.units[place] for place in places["wear"]), default="")
     rows = [
         Row(
@@ -183,8 +179,14 @@ def _read_sheet(sheet: Sheet, columns: Columns, key: str) -> list[Row]:
     return rows
 
 
+def _read_texts(cells: pd.DataFrame, name: str, places: list[int]) -> list[str]:
+    texts = list(map(_text, cells[places[0]].tolist())) if places else [""] * len(cells)
+    # An accent may be typed in two ways, which only a file system tells apart.
+    return texts if name == "file" else [normalize("NFC", text) for text in texts]
+
+
 def _text(cell: Any) -> str:
-    return "" if cell != cell else as_text(cell)
+    return "" if pd.isna(cell) else as_text(cell)
 
 
 def _is_entry(

@@ -28,7 +28,7 @@ def read_tdms(path: Path) -> list[Column]:
         (group.name, channel.name): channel
         for group in file.groups()
         for channel in group.channels()
-        if len(channel) and channel.dtype.kind in "biufM"
+        if len(channel) > 1 and channel.dtype.kind in "biufM"
     }
     columns = []
     for name, (place, channel) in zip(

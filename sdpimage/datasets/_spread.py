@@ -25,7 +25,7 @@ def join_spread_clock(columns: list[Column]) -> list[Column]:
             before = slice(max(0, start - _DATE_PARTS), start)
             has_date = all(is_slow[before]) and _is_date(columns[before])
             first = before.start if has_date else start
-            parts = [replace(column, role="part") for column in columns[first:stop]]
+            parts = [replace(column, role="other") for column in columns[first:stop]]
             whole = Column(None, seconds, "s", "clock", parent=parts[0].parent)
             return [*columns[:first], *parts, whole, *columns[stop:]]
     return columns
@@ -74,7 +74,11 @@ def _is_likely_without_a_carry(parts: list[Column]) -> bool:
 def _is_slow(column: Column) -> bool:
     """Tell whether a column starts with whole numbers that mostly stay the same."""
     head = column.values[:64]
-    if column.fault or column.role == "sensor" or head.dtype.kind not in "iuf":
+    if (
+        column.fault
+        or column.role in ("sensor", "other")
+        or head.dtype.kind not in "iuf"
+    ):
         return False
     n_changes = np.count_nonzero(head[1:] != head[:-1])
     is_steady = len(head) >= FEWEST_TICKS and n_changes <= len(head) / 2

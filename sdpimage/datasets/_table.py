@@ -15,11 +15,11 @@ from ._columns import Column
 from ._header import Header
 from ._layout import Layout, Rows
 from ._rates import rates_in_header
+from ._stamps import read_stamps
 
 _MAY_BE_EMPTY = re.compile(
     r"$|[ck]omment|note|remark|bemerkung|event|marker|untitled|x_value", re.IGNORECASE
 )
-_TIME_OF_DAY = r"(?:(\d+):)?(\d+):(\d\d)(?:[.,:](\d+))?"
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ def _refuse_grouped_digits(cells: list[str]) -> None:
 
 def _without_blank_rows(table: Table) -> Table:
     is_blank = np.ones(len(table.numbers), bool)
-    for cells in table.cells:
+    for cells in sorted(table.cells, key=lambda cells: cells.dtype == object):
         is_blank &= pd.isna(cells)
         if not is_blank.any():
             return table
@@ -113,8 +113,7 @@ def _read_column(table: Table, index: int) -> Column | None:
     if cells.dtype.kind in "iuf":
         return column
     if table.layout.shape[index : index + 1] == "t":
-        seconds = _read_stamps(pd.Series(cells).astype(str).str.strip())
-        return replace(column, values=seconds, unit="s", role="clock")
+        return replace(column, values=read_stamps(cells), unit="s", role="clock")
     # Each distinct cell is read once, since words repeat.
     codes, distinct = pd.factorize(cells)
     swapped = str.maketrans(",.", ".,") if table.decimal == "," else {}
@@ -127,22 +126,6 @@ def _read_column(table: Table, index: int) -> Column | None:
         return None
     values = pd.to_numeric(pd.Series([*numbers, np.nan], dtype=object), errors="coerce")
     return replace(column, values=values.to_numpy(np.float64)[codes])
-
-
-def _read_stamps(stamps: pd.Series) -> NDArray[np.float64]:
-    """Return dates or times of day in seconds; NaN where there is only a date."""
-    first = str(stamps.iloc[0])
-    if re.match(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d($|[.+Z-])", first):
-        times = pd.to_datetime(stamps, format="ISO8601", errors="coerce", utc=True)
-        return (times - times.iloc[0]).dt.total_seconds().to_numpy(np.float64)
-    # Only the time of day is read, so the order of day and month cannot matter.
-    parts = stamps.str.extract(_TIME_OF_DAY)
-    if not re.search(r":\d\d[.,:]\d", first):  # 08:15 does not say what it counts.
-        return np.full(len(stamps), np.nan)
-    parts[3] = "0." + parts[3].fillna("0").astype(str)
-    seconds = parts.fillna({0: "0"}).to_numpy(np.float64) @ [3600, 60, 1, 1]
-    period = 3600 if parts[0].isna().all() else 43_200 if "M" in first else 86_400
-    return np.unwrap(seconds - seconds[0], period=period)
 
 
 def _mark_faults(table: Table, columns: dict[int, Column]) -> list[Column]:
@@ -195,6 +178,8 @@ def _describe(table: Table, index: int, is_finite: NDArray[np.bool_]) -> str:
         return f"{place}, channel {channel}: {str(cell)!r} is not a number"
     if (count := len(following[0])) <= index:
         return f"{place} has {count} of {table.layout.width} fields, so no {channel}"
+    if not is_finite.any():
+        return f"{channel} is empty from {place} to the end, so choose other channels"
     if not is_finite[row:].any():
         share = f"{len(is_finite) - row} of {len(is_finite)} rows"
         return f"{channel} is empty from {place} ({share})"

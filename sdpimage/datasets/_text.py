@@ -106,7 +106,7 @@ def read_text(text: str, sep: str | None, decimal: str | None) -> list[Column]:
         _refuse_commas_in_two_roles(body)
     decimal = decimal or detect_decimal(layout.top) or _later_decimal(body, mark)
     width = max(len(header.names), *map(len, layout.top))
-    cells = _parse(body, mark, decimal, width, len(lines))
+    cells = _parse(body, mark, decimal, width, layout)
 
     def rows_from(number: int) -> Rows:
         following = text.split("\n", number - 1)[-1]
@@ -146,13 +146,13 @@ def _split_names(line: str, width: int) -> list[str]:
 def _sniff(text: str) -> str:
     """Return the delimiter of the lines that are most likely to be samples."""
     head = text[: 8 * _MAX_LINE_LENGTH].split("\n", MAX_HEAD_LINES)[:MAX_HEAD_LINES]
-    lines = [line.strip(" \r") for line in head[: max(1, len(head) - 1)]]
+    lines = head[: max(1, len(head) - 1)]
     digits = (line for line in reversed(lines) if re.match(r'[\s,;|"+.-]*\d', line))
     sample = list(islice(digits, _SNIFFED_LINES))
     if len(sample) < _SNIFFED_LINES:  # The table is short, or starts with words.
         others = [line for line in head if re.search(r"\d", line)][-_SNIFFED_LINES:]
         sample = sample if 4 * len(sample) > len(others) else others
-    joined = "\n".join(line[:1000] for line in sample)
+    joined = "\n".join(line[:1000].strip(" \r") for line in sample)
     # A tab or a semicolon is never part of a number or a time, unlike the other two.
     common = [c for c in "\t;|" if 2 * sum(c in line for line in sample) > len(sample)]
     candidates = common or [c for c in ", " if c in joined]
@@ -210,7 +210,7 @@ def _later_decimal(body: str, sep: str) -> str:
 
 
 def _parse(
-    body: str, sep: str, decimal: str, width: int, n_above: int
+    body: str, sep: str, decimal: str, width: int, layout: Layout
 ) -> list[NDArray[Any]]:
     """Return the cells of each column, and of one more that should be empty."""
     try:
@@ -224,6 +224,7 @@ def _parse(
                 header=None,
                 names=range(width + 1),
                 index_col=False,
+                dtype={i: object for i, k in enumerate(layout.shape) if k == "t"},
                 skip_blank_lines=False,
                 skipinitialspace=True,
                 keep_default_na=False,
@@ -235,7 +236,7 @@ def _parse(
     except pd.errors.ParserError as error:
         cause = re.sub(
             r"(?<=line )\d+|(?<=row )\d+",
-            lambda number: str(int(number[0]) + n_above),
+            lambda number: str(int(number[0]) + len(layout.above)),
             str(error).strip(),
         )
         raise ValueError(f"a row does not fit the table: {cause}") from None

@@ -12,7 +12,8 @@ from ._time import is_named_time, seconds_per_tick
 #: Seconds without a unit give a higher rate than this; a lower one may be milliseconds.
 _LEAST_GUESS = 10
 _MOST_TICKS = 1e9
-_AGREES = 0.02
+#: Recorders write a step of 1 when they are told none.
+_UNSET = (1.0,)
 
 
 @dataclass(frozen=True)
@@ -60,8 +61,7 @@ def apply_clock(
         if start is None and clock.seconds:
             start = (clock.column.start or 0) + clock.column.values[0] * clock.seconds
         column = replace(column, gaps=clock.pace.gaps, start=start)
-    # Recorders write a step of 1 when they are told none.
-    if sample_rate is not None and (len(rates) != 1 or rates == (1,)):
+    if sample_rate is not None and (len(rates) != 1 or rates == _UNSET):
         rates = (float(sample_rate),)
     if len(rates) > 1:
         listed = " and ".join(f"{rate:g}" for rate in rates)
@@ -101,7 +101,10 @@ def _weigh(
 ) -> tuple[float, ...]:
     """Return the rate, from what the file states and what its clock shows."""
     shown = _rounded(1 / (pace.step * (clock.seconds or 1)), pace.error)
-    tolerance = _AGREES + (min(pace.error, 0.5) if pace.is_coarse else 0)
+    # A stated step may be rounded too, so an even clock has the last word.
+    tolerance = 0.001 if pace.is_even else 0.02
+    if pace.is_even or pace.is_coarse:
+        tolerance += min(2 * pace.error, 0.5)
 
     def is_near(rate: float, factor: float = 1) -> bool:
         return math.isclose(rate, factor * shown, rel_tol=tolerance)
@@ -112,7 +115,7 @@ def _weigh(
     is_plausible = clock.is_fractional and pace.is_even and shown >= _LEAST_GUESS
     # Spreadsheets and MATLAB count days since long ago, in very small steps.
     is_plausible &= bool(abs(clock.column.values[0]) * shown < _MOST_TICKS)
-    if stated:
+    if stated and not (is_plausible and stated == _UNSET):
         # An export of every tenth sample still states the recorder's rate.
         factor = round(stated[0] / shown)
         is_thinned = 1 < factor <= 500 and factor != 60 and is_near(stated[0], factor)

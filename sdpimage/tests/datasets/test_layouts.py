@@ -86,6 +86,23 @@ EXPORTS = {
         "x-axis,1,2\n" + rows("{t},{},{}"),
         (("1", "2"), None, 500),
     ),
+    "scope with its keys in an empty column": (
+        '"Model","DL"\n"TraceName","a","b"\n"BlockSize",80,80\n"VUnit","V","A"\n'
+        '"SampleRate",500.0,500.0\n"HUnit","s","s"\n\n' + rows(",{},{}"),
+        (AB, ("V", "A"), 500),
+    ),
+    "values under their keys": (
+        "dt:\n0.002\t0.002\ndata:\n" + rows("{}\t{}"),
+        (None, None, 500),
+    ),
+    "a row of ranges under the names": (
+        "Time,a,b\nRange,10.0,2.5\n" + rows("{t},{},{}"),
+        (AB, None, 500),
+    ),
+    "minutes and seconds": (
+        "Time;a;b\n" + rows("59:59,{us:06};{};{}").replace(".", ","),
+        (AB, None, 500),
+    ),
     "controller with one clock for two channels": (
         "Name,Rig\nStarttime of export,133000000000000000,Monday, 2 March,08:00:00\n\n"
         "Name,a,b\nSymbolComment,first\nof two,\nSampleTime[ms],2,2\nPort,851,851\n"
@@ -111,9 +128,14 @@ EXPORTS = {
     ),
     "logger with milliseconds apart": (
         "No.,Date&Time,ms,a,b\n"
-        + rows("{i},2026/03/02 08:00:01,{ms},{},{}")
-        .replace(":01,", ":00,", 40)
-        .replace(":01,", ":00,"),
+        + "".join(
+            rows(
+                f"{i},2026/03/02 8:00:0{i // 40},{(920 + 2 * i) % 1000},{{}},{{}}",
+                i,
+                i + 1,
+            )
+            for i in range(80)
+        ),
         (AB, None, 500),
     ),
     "logger with a clock of twelve hours": (
@@ -159,6 +181,18 @@ def test_exports(read, kind, line_end):
     assert (recording.channels, recording.units, recording.sample_rate) == expected
     assert_array_equal(recording.signal, SIGNAL)
     assert recording.gaps == ()
+
+
+def test_a_scope_with_one_channel(read):
+    top = "X,CH1,Start,Increment,\nSequence,Volt,-1e-2,2e-3\n"
+    recording = read(top + rows("{i},{},"))
+    assert (recording.channels, recording.sample_rate) == (("CH1",), 500)
+
+
+@pytest.mark.parametrize("time", ["n/a", "about 0", ""])
+def test_a_first_sample_without_its_time_is_no_header(read, time):
+    with pytest.raises(ValueError, match="line 2, channel Time"):
+        read(f"Time,a,b\n{time},1.5,7\n" + rows("{t},{},{}"))
 
 
 def test_labview_segments_keep_their_pauses_and_their_lines(read):

@@ -334,3 +334,9 @@ def test_a_workbook_may_have_a_sheet_of_settings_but_not_two_of_samples(tmp_path
 def test_text_that_calls_itself_a_workbook(tmp_path):
     TIMED.to_csv(tmp_path / "x.xls", sep="\t", index=False)
     assert_array_equal(read_recording(tmp_path / "x.xls").signal, SIGNAL)
+
+
+def test_a_few_numbers_beside_a_long_signal_are_a_setting(tmp_path):
+    force = np.sin(np.arange(1000))
+    savemat(tmp_path / "x.mat", {"gains": [1, 5, 2], "Fx": force, "turn": np.eye(3)})
+    assert_array_equal(read_recording(tmp_path / "x.mat").signal, [force])

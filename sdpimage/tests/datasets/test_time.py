@@ -110,6 +110,8 @@ def test_its_name_gives_a_clock_but_a_pattern_does_not(read):
         ("Sampling rate,2ms\n", "index", TICKS, 500, 500),
         ("Sample rate,0.5,kHz\n", "index", TICKS, 500, 500),
         ("FS: 500 N\n", "index", TICKS, None, 2000),
+        ("Delta_X,1\n", "Time", TICKS / 500, 500, 500),
+        ("Delta_X,0.000039\n", "Time [s]", TICKS / 25_600, 25_600, 25_600),
         ("Delta_X,1\n", "index", TICKS, 1, 2000),
     ],
 )

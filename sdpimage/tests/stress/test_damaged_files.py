@@ -17,9 +17,16 @@ import sdpimage
 from ..helpers import run_python, stripes
 
 LAB_FILES = Path(__file__).parents[1] / "datasets" / "lab_files"
+INSTRUMENT_FILES = LAB_FILES.with_name("instrument_files")
 N_MUTATIONS = 40
 # These carry checksums, so no damage to their numbers may go unnoticed.
-CHECKED = ("signal.npz", "signal.xlsx", "manifest.xlsx", "model.safetensors")
+CHECKED = (
+    "signal.npz",
+    "signal.csv.gz",
+    "signal.xlsx",
+    "manifest.xlsx",
+    "model.safetensors",
+)
 
 
 def write_samples(folder):
@@ -33,6 +40,10 @@ def write_samples(folder):
     with h5py.File(folder / "signal.h5", "w") as file:
         file.update(arrays)
     table.to_excel(folder / "signal.xlsx", index=False)
+    table.to_parquet(folder / "signal.parquet")
+    table.to_csv(folder / "signal.csv.gz", index=False)
+    for number in ("08", "10", "11", "14", "18", "21"):
+        shutil.copy(next(INSTRUMENT_FILES.glob(f"{number}_*")), folder)
     for number in ("03", "06", "10", "14", "21", "22", "23"):
         shutil.copy(next(LAB_FILES.glob(f"{number}_*")), folder)
     manifest = pd.DataFrame(
