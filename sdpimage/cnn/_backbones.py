@@ -9,12 +9,10 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from ._checks import Weights
+from ._checks import MAX_SMALL_SIZE, Arrays, Weights
 from ._devices import seeded
 from ._inputs import GreyToColour
 from ._resnet import resnet18
@@ -96,8 +94,7 @@ def load_stages(
 def suits_16_bits(backbone: str | nn.Module, size: tuple[int, ...]) -> bool:
     """Return whether ``precision="auto"`` may leave float32 for such planes."""
     row = BACKBONES.get(backbone) if isinstance(backbone, str) else None
-    # A small plane's features are means of too few cells for rounding to cancel.
-    return row is not None and row.suits_16_bits and max(size) > 48
+    return row is not None and row.suits_16_bits and max(size) > MAX_SMALL_SIZE
 
 
 def stage_maps(stages: nn.Sequential, grey: Tensor) -> list[Tensor]:
@@ -112,14 +109,14 @@ def black_maps(stages: nn.Sequential, size: tuple[int, ...]) -> list[Tensor]:
     return stage_maps(stages, torch.zeros(1, 1, *size, dtype=torch.float32))
 
 
-def export_weights(stages: nn.Sequential) -> dict[str, NDArray[np.number]]:
+def export_weights(stages: nn.Sequential) -> Arrays:
     """Return the tensors as arrays, by the names under which they were published."""
     return {name: tensor.numpy() for name, tensor in _published(stages).items()}
 
 
 def restore_stages(
     backbone: str,
-    weights: Mapping[str, NDArray[np.number]],
+    weights: Arrays,
     size: tuple[int, ...],
     n_stages: int | None = None,
 ) -> nn.Sequential:

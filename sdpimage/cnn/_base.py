@@ -11,14 +11,13 @@ from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from .._validation import check_option
-from ._checks import Images, Weights, check_device, check_images, check_weights
+from ._checks import Arrays, Images, Weights, check_device, check_images, check_weights
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
 _PRECISIONS = ("auto", "float32", "bfloat16")
 
-Arrays = dict[str, NDArray[np.number]]
 #: Turns the stages' maps of all planes, and the count of images, into a row an image.
 Pool = Callable[[list["Tensor"], int], "Tensor"]
 

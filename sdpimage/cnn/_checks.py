@@ -3,6 +3,7 @@
 import os
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,8 +12,14 @@ from sklearn.utils import check_array
 from .._validation import check_finite
 
 Images = NDArray[np.number]
+#: Tensors by their published names.
+Arrays = dict[str, NDArray[Any]]
 Weights = str | os.PathLike[str] | None
 
+IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+#: Planes up to this size stay in float32: their features are means of too few cells
+#: for rounding to cancel.
+MAX_SMALL_SIZE = 48
 # Other libraries' encoders overshoot [0, 1] by rounding.
 _SLACK = 1e-3
 

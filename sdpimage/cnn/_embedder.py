@@ -1,18 +1,21 @@
 """A frozen backbone as a scikit-learn transformer."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import TransformerMixin
 from sklearn.utils import Tags, check_array
+from sklearn.utils.validation import check_is_fitted
 
 from .._fitting import all_or_nothing
 from .._numeric import draw_seed
 from .._validation import check_count, check_input_features
-from ._base import Arrays, BaseCNN
-from ._checks import Weights, check_images
+from ._array_resnet import N_CHANNELS, ArrayResNet, imagenet_resnet
+from ._base import BaseCNN
+from ._checks import MAX_SMALL_SIZE, Arrays, Weights, check_images
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -22,7 +25,8 @@ class CNNEmbedder(TransformerMixin, BaseCNN):
     """Turn images into the pooled features of a frozen network.
 
     Each plane passes through the backbone as a grey image, and no layer past the last
-    chosen stage runs.
+    chosen stage runs. ResNet18's first two stages on planes of up to 48 pixels run on
+    the CPU without loading torch, unless `device` or `precision` asks for it.
 
     Parameters
     ----------
@@ -102,29 +106,61 @@ class CNNEmbedder(TransformerMixin, BaseCNN):
         """
         self._check_params()
         images = check_images(X)
-        size = images.shape[2:]
+        self._note_shape(images)
         chosen = [] if self.stages is None else np.atleast_1d(self.stages).tolist()
-
-        from ._backbones import black_maps, load_stages
-        from ._devices import choose_device
-
-        choose_device(self.device)
-        seed = draw_seed(self.random_state) if self.weights is None else 0
-        self.module_ = load_stages(
-            self.backbone,
-            self.weights,
-            size,
-            seed=seed,
-            n_stages=max(chosen, default=None),
-        )
-        widths = [maps.shape[1] for maps in black_maps(self.module_, size)]
+        n_stages = max(chosen, default=None)
+        vars(self).pop("module_", None)
+        if n_stages and self.weights == "imagenet" and self._needs_no_torch(n_stages):
+            self._arrays, widths = imagenet_resnet(n_stages), list(N_CHANNELS)
+        else:
+            widths = self._load_module(n_stages)
         self.stages_ = tuple(
             check_count(stage, "stages", high=len(widths))
             for stage in chosen or [len(widths)]
         )
         self.n_channels_ = tuple(widths[stage - 1] for stage in self.stages_)
-        self._note_shape(images)
+        if "module_" in vars(self) and self._needs_no_torch(max(self.stages_)):
+            self._import_network(self._export_weights(vars(self).pop("module_")))
         return self
+
+    def _load_module(self, n_stages: int | None) -> list[int]:
+        """Set `module_`, and return the channels of each of its stages."""
+        from ._backbones import black_maps, load_stages
+        from ._devices import choose_device
+
+        choose_device(self.device)
+        size = self.image_shape_[1:]
+        seed = draw_seed(self.random_state) if self.weights is None else 0
+        self.module_ = load_stages(
+            self.backbone, self.weights, size, seed=seed, n_stages=n_stages
+        )
+        return [maps.shape[1] for maps in black_maps(self.module_, size)]
+
+    def _needs_no_torch(self, n_stages: int) -> bool:
+        return (
+            self.backbone == "resnet18"
+            and n_stages <= len(N_CHANNELS)
+            and max(self.image_shape_[1:]) <= MAX_SMALL_SIZE
+            and self.device in ("auto", "cpu")
+            and self.precision != "bfloat16"
+        )
+
+    @cached_property
+    def module_(self) -> "nn.Sequential":
+        """The stages as a torch module. Once asked for, it is what `transform` runs."""
+        check_is_fitted(self)
+        return self._stages()
+
+    def _stages(self) -> "nn.Sequential":
+        if "module_" in vars(self):
+            return self.module_
+        return self._restore(self._arrays.weights)
+
+    def _restore(self, weights: Arrays) -> "nn.Sequential":
+        from ._backbones import restore_stages
+
+        size, n_stages = self.image_shape_[1:], max(self.stages_)
+        return restore_stages(self._backbone_name(), weights, size, n_stages)
 
     def transform(self, X: ArrayLike) -> NDArray[np.float32]:
         """Return the features of each image, plane by plane and then stage by stage.
@@ -139,6 +175,8 @@ class CNNEmbedder(TransformerMixin, BaseCNN):
         ndarray of shape (n_images, n_features)
         """
         images = self._check_fitted_images(X)
+        if "module_" not in vars(self) and self._needs_no_torch(max(self.stages_)):
+            return self._arrays.embed(images, self.stages_, self.verbose)
         return self._run(images, self.module_, self.module_, self._pool)
 
     def _pool(self, maps: "list[Tensor]", n_images: int) -> "Tensor":
@@ -172,7 +210,7 @@ class CNNEmbedder(TransformerMixin, BaseCNN):
                 f"{expected}; got {slopes.shape}."
             )
         return self._grad_cam(
-            images, self.module_, self._pool, slopes, min(self.stages_)
+            images, self._stages(), self._pool, slopes, min(self.stages_)
         )
 
     def get_feature_names_out(
@@ -201,13 +239,15 @@ class CNNEmbedder(TransformerMixin, BaseCNN):
     _network_attributes = ("module_",)
 
     def _export_network(self) -> dict[str, object]:
-        return {"weights": self._export_weights(self.module_)}
+        if "module_" in vars(self):
+            return {"weights": self._export_weights(self.module_)}
+        return {"weights": self._arrays.weights}
 
     def _import_network(self, weights: Arrays) -> None:
-        from ._backbones import restore_stages
-
-        size, n_stages = self.image_shape_[1:], max(self.stages_)
-        self.module_ = restore_stages(self._backbone_name(), weights, size, n_stages)
+        if self._needs_no_torch(max(self.stages_)):
+            self._arrays = ArrayResNet(weights)
+        else:
+            self.module_ = self._restore(weights)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

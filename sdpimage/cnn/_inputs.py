@@ -9,12 +9,11 @@ from torch import Tensor, nn
 from tqdm.auto import tqdm
 
 from .._memory import check_fits
-from ._checks import Images
+from ._checks import IMAGENET_MEAN, IMAGENET_STD, Images
 from ._devices import own_precision
 
 # Pixels in one pass without gradients: on a CPU, few enough to stay in the cache.
 _CHUNK_PIXELS = {"cpu": 6 * 224**2, "accelerator": 128 * 224**2}
-_IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 def to_tensor(images: Images) -> Tensor:
@@ -68,8 +67,8 @@ class GreyToColour(nn.Module):
 
     def __init__(
         self,
-        mean: Sequence[float] = _IMAGENET_MEAN,
-        std: Sequence[float] = _IMAGENET_STD,
+        mean: Sequence[float] = IMAGENET_MEAN,
+        std: Sequence[float] = IMAGENET_STD,
     ) -> None:
         super().__init__()
         self.register_buffer("mean", torch.tensor(mean, dtype=torch.float32))

@@ -1,13 +1,11 @@
 """The torch module: a backbone over each plane, and a convolutional head over all."""
 
-from collections.abc import Mapping
 from typing import Self
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from ._checks import Arrays
 from ._devices import computing_in
 from ._inputs import to_grey
 
@@ -121,7 +119,7 @@ class PlaneNet(nn.Module):
         return self.head(features)
 
 
-def restore_head(arrays: Mapping[str, NDArray[np.number]], kernel_size: int) -> Head:
+def restore_head(arrays: Arrays, kernel_size: int) -> Head:
     """Return a head from the arrays of its state dict."""
     state = {name: torch.tensor(array) for name, array in arrays.items()}
     head = Head(len(state["mean"]), state["bias"], kernel_size)

@@ -14,8 +14,8 @@ from .._fitting import all_or_nothing
 from .._groups import require_groups
 from .._numeric import draw_seed
 from .._validation import check_count, check_number, check_one_each, check_option
-from ._base import Arrays, BaseCNN
-from ._checks import Images, Weights, check_images
+from ._base import BaseCNN
+from ._checks import Arrays, Images, Weights, check_images
 
 if TYPE_CHECKING:
     from skorch import NeuralNet

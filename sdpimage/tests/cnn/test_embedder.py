@@ -1,12 +1,16 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 import timm
 import torch
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.pipeline import make_pipeline, make_union
+from threadpoolctl import threadpool_info, threadpool_limits
 
-from sdpimage import CNNEmbedder, SDPTransformer, SignalFeatures
-from sdpimage.cnn._inputs import GreyToColour
+from sdpimage import CNNEmbedder, SDPTransformer, SignalFeatures, load_model, save_model
+from sdpimage.cnn._backbones import stage_maps
+from sdpimage.cnn._inputs import GreyToColour, to_grey
 
 from ..helpers import stripes
 
@@ -42,3 +46,39 @@ def test_views_fuse_in_a_feature_union(rng):
 def test_bad_stages(stages):
     with pytest.raises((TypeError, ValueError), match="stages"):
         CNNEmbedder(stages=stages).fit(stripes(2)[0])
+
+
+@pytest.mark.parametrize("shape", [(32, 32), (1, 1), (5, 48), (23, 14)])
+@pytest.mark.parametrize("stages", [1, (2, 1)])
+def test_small_planes_give_torchs_features_in_any_batch(rng, shape, stages):
+    X = rng.integers(0, 256, (50, 2, *shape), np.uint8)
+    embedder = CNNEmbedder(stages=stages).fit(X)
+    features = embedder.transform(X)
+    assert "module_" not in vars(embedder)
+    assert_allclose(embedder.transform(X[47:48] / 255), features[47:48], atol=2e-5)
+    maps = stage_maps(embedder.module_, to_grey(torch.from_numpy(X)))
+    means = [maps[stage - 1].mean(dim=(2, 3)) for stage in embedder.stages_]
+    assert_allclose(features, np.hstack(means).reshape(50, -1), atol=2e-5)
+
+
+@pytest.mark.parametrize("weights", ["imagenet", None])
+def test_an_edit_of_the_module_counts_and_stays_with_that_embedder(weights, tmp_path):
+    X, _ = stripes(3)
+    embedder = CNNEmbedder(weights=weights, stages=1, random_state=0)
+    before = embedder.fit_transform(X)
+    embedder.module_[0].conv1.weight.data[1:] *= 2
+    assert np.abs(embedder.transform(X) - before).max() > 0.1
+    save_model(embedder, tmp_path / "model")
+    loaded = load_model(tmp_path / "model")
+    assert_allclose(loaded.transform(X), embedder.transform(X), atol=1e-4)
+    assert_array_equal(embedder.fit_transform(X), before)
+
+
+def test_callers_in_threads_leave_blas_its_threads():
+    X, _ = stripes(200)
+    embedder = CNNEmbedder(stages=1).fit(X)
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(4) as pool:
+        before = threadpool_info()
+        results = list(pool.map(embedder.transform, [X] * 8))
+        assert threadpool_info() == before
+    assert_allclose(results, [embedder.transform(X)] * 8, atol=2e-5)

@@ -29,13 +29,16 @@ def test_a_loaded_resnet18_predicts_with_torch_alone(tmp_path):
     assert imported_by(code, cwd=tmp_path) == ["torch"]
 
 
-def test_cached_weights_load_without_asking_the_hub():
+def test_the_recipes_embedder_needs_neither_torch_nor_the_hub(tmp_path):
     CNNEmbedder().fit(stripes(2)[0])
     code = """
 import socket
 def refuse(*args, **kwargs):
     raise SystemExit("It asked the network.")
 socket.getaddrinfo = socket.socket.connect = refuse
-sdpimage.CNNEmbedder().fit(numpy.zeros((1, 1, 32, 32)))
+X = numpy.zeros((1, 1, 32, 32))
+sdpimage.save_model(sdpimage.CNNEmbedder(stages=(1, 2)).fit(X), "model")
+sdpimage.load_model("model").transform(X)
 """
-    assert "timm" not in imported_by(code, env=os.environ | {"HF_HUB_OFFLINE": "0"})
+    online = os.environ | {"HF_HUB_OFFLINE": "0"}
+    assert imported_by(code, env=online, cwd=tmp_path) == []
