@@ -1,4 +1,6 @@
 from ._base import RecordingModel as RecordingModel
+from ._explain import Explanation as Explanation
+from ._explain import explain as explain
 from ._group_kernel import GroupKernelClassifier as GroupKernelClassifier
 from ._group_ridge import GroupRidgeClassifier as GroupRidgeClassifier
 from ._group_ridge import GroupRidgeRegressor as GroupRidgeRegressor
