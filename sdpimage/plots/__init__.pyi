@@ -1,3 +1,4 @@
+from ._embedding import EmbeddingDisplay as EmbeddingDisplay
 from ._explanation import ExplanationDisplay as ExplanationDisplay
 from ._gallery import GalleryDisplay as GalleryDisplay
 from ._loss import LossCurveDisplay as LossCurveDisplay
