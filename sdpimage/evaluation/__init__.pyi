@@ -5,4 +5,5 @@ from ._evaluate import evaluate as evaluate
 from ._finding import state_finding as state_finding
 from ._finding import state_tracking as state_tracking
 from ._result import Evaluation as Evaluation
+from ._splits import ToolKFold as ToolKFold
 from ._wear import WearEvaluation as WearEvaluation
