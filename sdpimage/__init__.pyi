@@ -21,6 +21,7 @@ from .encoders import recurrence_images as recurrence_images
 from .encoders import sdp_images as sdp_images
 from .encoders import stft_images as stft_images
 from .evaluation import Evaluation as Evaluation
+from .evaluation import ToolKFold as ToolKFold
 from .evaluation import WearEvaluation as WearEvaluation
 from .evaluation import channel_importance as channel_importance
 from .evaluation import evaluate as evaluate
