@@ -4,41 +4,39 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from sklearn.model_selection import StratifiedKFold
+from numpy.typing import ArrayLike
+from sklearn.base import is_regressor
 from sklearn.pipeline import FeatureUnion, Pipeline
+from sklearn.utils import get_tags
 
-from .._validation import check_one_each, encode_labels
-from ..models import RecordingClassifier, WearTracker
-from ..signals import WindowTransformer, as_recordings, make_windows
-from ._baselines import (
-    CHANCE,
-    CUT_NUMBER,
-    FEATURES,
-    cut_number_baseline,
-    cut_numbers,
-    feature_baseline,
+from ..models import RecordingClassifier, RecordingModel, RecordingRegressor
+from ..signals import (
+    Recording,
+    WindowTransformer,
+    as_recordings,
+    refuse_repeated_cuts,
+    refuse_shared_signals,
 )
+from ._baselines import BASELINES
+from ._classes import evaluate_classes
 from ._result import Evaluation
-from ._runs import Trial, run_trials
-from ._splits import make_folds
-from ._wear import WearEvaluation, tracker_trials
-
-_SHUFFLED_FOLDS = 5
+from ._runs import run_trials
+from ._splits import find_groups, is_cut_table
+from ._wear import WearEvaluation, evaluate_wear
 
 
 def evaluate(
     estimators: Any,
     recordings: Any,
     y: ArrayLike,
-    groups: ArrayLike,
+    groups: ArrayLike | None = None,
     *,
     cv: Any = None,
     n_repeats: int = 1,
     labels: ArrayLike | None = None,
     leakage: bool = False,
     baselines: bool = True,
+    measure_every: int | None = None,
     return_estimators: bool = False,
     n_jobs: int | None = None,
     verbose: int = 0,
@@ -53,11 +51,14 @@ def evaluate(
         :class:`RecordingClassifier`; for a list of recordings, one that starts with an
         encoder or :class:`SignalFeatures` is wrapped for you.
     recordings : list of Recording or array-like
-        The recordings. An array holds one in each row.
-    y, groups : array-like of shape (n_recordings,)
-        The class and the tool of each recording. If the estimators are
-        :class:`WearTracker`, `y` is the measured wear, and the baseline is a tracker
-        that knows only the cut number.
+        The recordings. An array holds one in each row. A :class:`WearTracker` also takes
+        a DataFrame with a row for each cut.
+    y : array-like of shape (n_recordings,)
+        For classifiers, the class of each recording; those without one ("", None or
+        NaN) are skipped and counted. For regressors and trackers, the wear, and NaN
+        where it was not measured. Interpolated cuts are trained on, and never scored.
+    groups : array-like of shape (n_recordings,), default=None
+        What must stay on one side of a split. None means the recordings' own.
     cv : int, splitter or iterable of (train, test), default=None
         None gives five grouped folds, or one for each group if there are no more or if
         five would leave a class out of training. An integer gives that many grouped
@@ -66,24 +67,39 @@ def evaluate(
         Runs on the same folds. Repeat r adds r to each ``random_state``, taken as 0
         where it is not an integer.
     labels : array-like, default=None
-        The order of the classes in the tables. None sorts them.
+        The order of the classes in the tables. None takes the order of the states from
+        the data, or else sorts them.
     leakage : bool, default=False
         Add the score that five folds of shuffled windows would have given, a verdict
         for each window, labelled as leakage.
     baselines : bool, default=True
         Add "chance", "classical features" (extra trees on :class:`SignalFeatures` of
         the first method's windows) and, if every ``Recording.order`` is known, "cut
-        number" (logistic regression on that alone).
+        number" (logistic regression on that alone). Where there are settings, the trees
+        get them too, and "settings and cut number" knows nothing else.
+    measure_every : int, default=None
+        Tell a tracker the wear at every so many of a test tool's measured cuts, and
+        score only the others. None tells it none.
     return_estimators : bool, default=False
         Keep the fitted clones in the result.
     n_jobs : int, default=None
         The number of fits to run at once.
     verbose : int, default=0
-        Above 0, show a progress bar on stderr.
+        Above 0, show a progress bar on a terminal.
 
     Returns
     -------
-    Evaluation or, for trackers, WearEvaluation
+    Evaluation or, for regressors and trackers, WearEvaluation
+
+    Raises
+    ------
+    ValueError
+        If a tool or a signal could reach both sides of a split.
+
+    See Also
+    --------
+    ToolKFold : The same folds, for scikit-learn's own functions.
+    make_report : The result as a page.
 
     Examples
     --------
@@ -92,14 +108,17 @@ def evaluate(
     >>> from sdpimage import SignalFeatures, evaluate, make_milling
     >>> simulated = make_milling(n_tools=4, random_state=0)
     >>> bayes = {"Bayes": make_pipeline(SignalFeatures(), GaussianNB())}
-    >>> result = evaluate(bayes, simulated.recordings, simulated.y, simulated.groups)
+    >>> result = evaluate(bayes, simulated.recordings, simulated.y)
     >>> result.summary.index.tolist()
     ['Bayes', 'classical features', 'cut number', 'chance']
     """
-    parsed = as_recordings(recordings)
     X = recordings if hasattr(recordings, "shape") else list(recordings)
-    groups = check_one_each(groups, "groups", len(parsed), "recording")
+    parsed = None if is_cut_table(X) else as_recordings(X)
+    groups = find_groups(parsed or X, groups)
     methods = _name_methods(estimators, X, baselines=baselines)
+    if parsed:
+        refuse_repeated_cuts(parsed)
+        refuse_shared_signals(parsed, groups)
     run = partial(
         run_trials,
         n_repeats=n_repeats,
@@ -107,49 +126,44 @@ def evaluate(
         n_jobs=n_jobs,
         verbose=verbose,
     )
-    if any(isinstance(method, WearTracker) for method in methods.values()):
+    tasks = set(map(_estimates_wear, methods.values()))
+    if len(tasks) > 1:
+        raise TypeError(
+            "estimators mixes regressors or trackers, which take wear, with classifiers, "
+            "which take states; evaluate them in two calls."
+        )
+    if tasks == {True}:
         if leakage or labels is not None:
-            raise ValueError(
-                "leakage and labels are for classifiers, not a WearTracker."
-            )
-        trials = tracker_trials(methods, parsed, y, groups, cv, baselines=baselines)
-        thresholds = {
-            name: trial.estimator.thresholds for name, trial in trials.items()
-        }
-        return WearEvaluation(run(trials), thresholds)
-
-    classes, codes = encode_labels(y, len(parsed), "recording")
-    y, labels = classes[codes], _check_labels(labels, classes)
-    folds = make_folds(cv, X, y, groups)
-    trials = {
-        name: Trial(method, X, y, groups, folds) for name, method in methods.items()
-    }
-    shuffled = {
-        f"{name} (leakage: shuffled windows)": _shuffle_windows(trial)
-        for name, trial in trials.items()
-        if leakage
-    }
-    if baselines:
-        like = next(filter(None, map(_find_windowing, methods.values())), None)
-        trials[FEATURES] = Trial(
-            feature_baseline(parsed, like), parsed, y, groups, folds
+            raise ValueError("leakage and labels are for classifiers, not for wear.")
+        return evaluate_wear(
+            methods,
+            X,
+            parsed,
+            y,
+            groups,
+            cv,
+            run,
+            baselines=baselines,
+            measure_every=measure_every,
         )
-        if (orders := cut_numbers(parsed)) is not None:
-            trials[CUT_NUMBER] = Trial(cut_number_baseline(), orders, y, groups, folds)
-    runs = run(trials | shuffled)
-    leaked = {name: runs.pop(name) for name in shuffled}
-    return Evaluation(runs, leaked, labels, guess_among=classes if baselines else None)
+    if measure_every is not None or parsed is None:
+        raise ValueError("measure_every and tables of cuts are for a WearTracker.")
+    return evaluate_classes(
+        methods,
+        X,
+        parsed,
+        y,
+        groups,
+        cv,
+        run,
+        labels=labels,
+        leakage=leakage,
+        baselines=baselines,
+    )
 
 
-def _check_labels(labels: ArrayLike | None, classes: NDArray[Any]) -> NDArray[Any]:
-    order = classes if labels is None else np.asarray(labels)
-    listed = order.tolist() if order.ndim == 1 else []
-    if len(set(listed)) < len(listed) or not set(classes.tolist()) <= set(listed):
-        raise ValueError(
-            f"labels must list each class of y once, {classes.tolist()}; "
-            f"got {labels!r}."
-        )
-    return order
+def _estimates_wear(estimator: Any) -> bool:
+    return hasattr(estimator, "__sklearn_tags__") and bool(is_regressor(estimator))
 
 
 def _name_methods(estimators: Any, X: Any, *, baselines: bool) -> dict[str, Any]:
@@ -157,50 +171,52 @@ def _name_methods(estimators: Any, X: Any, *, baselines: bool) -> dict[str, Any]
         estimators = {type(estimators).__name__: estimators}
     if not estimators:
         raise ValueError("estimators is empty; give at least one.")
-    methods = {}
     for name, estimator in estimators.items():
         if not (hasattr(estimator, "fit") and hasattr(estimator, "predict")):
             raise TypeError(
-                "estimators must be a classifier or a dict of them by name; got "
+                "estimators must be an estimator or a dict of them by name; got "
                 f"{type(estimator).__name__}."
             )
-        if baselines and name in (CHANCE, FEATURES, CUT_NUMBER):
+        if baselines and name in BASELINES:
             raise ValueError(
                 f"estimators has the name {name!r}, which is a baseline's; rename it, "
                 "or pass baselines=False."
             )
-        needs_windows = isinstance(X, list) and _takes_windows(estimator)
-        methods[str(name)] = (
-            RecordingClassifier(estimator) if needs_windows else estimator
+    return {str(name): _for_input(each, X) for name, each in estimators.items()}
+
+
+def _for_input(estimator: Any, X: Any) -> Any:
+    """Return the estimator, wrapped if it takes windows and `X` holds recordings."""
+    if not isinstance(X, list):
+        return estimator
+    first = _first_steps(estimator)
+    wrapper = RecordingRegressor if _estimates_wear(estimator) else RecordingClassifier
+    if any(isinstance(step, WindowTransformer) for step in first):
+        return wrapper(estimator)
+    if isinstance(X[0], Recording) and any(map(_takes_only_numbers, first)):
+        raise TypeError(
+            f"{type(estimator).__name__} takes rows of numbers, not recordings; wrap it "
+            f"in {wrapper.__name__}."
         )
-    return methods
+    return estimator
 
 
-def _takes_windows(estimator: Any) -> bool:
-    """Tell whether the data would go straight into one of our window transformers."""
+def _first_steps(estimator: Any) -> list[Any]:
+    """Return the steps that the data would go straight into."""
     if isinstance(estimator, Pipeline):
-        return _takes_windows(estimator.steps[0][1])
-    if isinstance(estimator, FeatureUnion):
-        return any(_takes_windows(step) for _, step in estimator.transformer_list)
-    if hasattr(estimator, "estimator") and not isinstance(
-        estimator, RecordingClassifier
-    ):
-        return _takes_windows(estimator.estimator)
-    return isinstance(estimator, WindowTransformer)
+        inner = [estimator.steps[0][1]]
+    elif isinstance(estimator, FeatureUnion):
+        inner = [step for _, step in estimator.transformer_list]
+    elif isinstance(estimator, RecordingModel):
+        inner = []
+    elif isinstance(getattr(estimator, "estimators", None), list):
+        inner = [step for _, step in estimator.estimators]
+    else:
+        held = getattr(estimator, "estimator", None)
+        inner = [] if held is None else [held]
+    return [step for part in inner for step in _first_steps(part)] or [estimator]
 
 
-def _find_windowing(estimator: Any) -> RecordingClassifier | None:
-    parts = [estimator, *estimator.get_params(deep=True).values()]
-    return next((part for part in parts if isinstance(part, RecordingClassifier)), None)
-
-
-def _shuffle_windows(trial: Trial) -> Trial:
-    """Return the trial with each window as a recording, and folds blind to groups."""
-    X, y, groups = trial.X, trial.y, trial.groups
-    if (cut := _find_windowing(trial.estimator)) is not None:
-        w = make_windows(
-            X, y, groups, window=cut.window, step=cut.step, max_windows=cut.max_windows
-        )
-        X, y, groups = w.X, w.y, w.groups
-    folds = StratifiedKFold(_SHUFFLED_FOLDS, shuffle=True, random_state=0).split(y, y)
-    return Trial(trial.estimator, X, y, groups, list(folds))
+def _takes_only_numbers(step: Any) -> bool:
+    is_theirs = type(step).__module__.startswith("sklearn.")
+    return is_theirs and not get_tags(step).no_validation

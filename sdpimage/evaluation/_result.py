@@ -26,11 +26,12 @@ from ._scores import (
     overall_scores,
     resampled_balanced_accuracy,
 )
+from ._tables import Tabular
 
 _METRICS = ("accuracy", "balanced_accuracy", "precision", "recall", "f1")
 
 
-class Evaluation:
+class Evaluation(Tabular):
     """The result of :func:`evaluate`. Printing it shows the main scores.
 
     Every score comes from a repeat's pooled out-of-fold predictions, since a group may
@@ -43,8 +44,9 @@ class Evaluation:
         ``precision``, ``recall`` and ``f1``, each with its ``_std`` over repeats (NaN
         for one); ``interval_low`` and ``interval_high``, a 95% interval of the balanced
         accuracy from resampling groups (NaN below five tested groups); the seconds of
-        ``fit_time`` and ``predict_time`` for all folds; and whether it is ``leakage``.
-        Leakage appears in no other table.
+        ``fit_time`` and ``predict_time`` for all folds; the share of the recordings
+        that were scored but whose verdict ``judge`` would have ``withheld``; and whether
+        it is ``leakage``. Leakage appears in no other table.
     differences : DataFrame
         For each ``method`` and ``rival``: the ``difference`` in balanced accuracy, and
         its interval from resampling the same groups for both.
@@ -56,7 +58,8 @@ class Evaluation:
         ``support``.
     predictions : DataFrame
         For each ``method``, ``repeat``, ``fold`` and ``recording``: its ``group``,
-        the ``true`` and the ``predicted`` class, and any ``proba_<class>``.
+        the ``true`` and the ``predicted`` class, any ``proba_<class>``, and whether it
+        would be ``withheld``.
     times : DataFrame
         ``fit_time`` and ``predict_time`` for each ``method``, ``repeat`` and ``fold``.
     estimators : dict of list
@@ -64,6 +67,14 @@ class Evaluation:
         `times`.
     labels : ndarray
         The classes, in the order of the tables.
+    is_ordered : bool
+        Whether `labels` run from least to most worn.
+    n_unlabelled : int
+        The recordings that were skipped for lack of a label.
+
+    See Also
+    --------
+    make_report : The result as a page.
     """
 
     def __init__(
@@ -73,8 +84,14 @@ class Evaluation:
         labels: NDArray[Any],
         *,
         guess_among: NDArray[Any] | None,
+        is_ordered: bool,
+        n_unlabelled: int,
     ) -> None:
-        self.labels = labels
+        self.labels, self.is_ordered, self.n_unlabelled = (
+            labels,
+            is_ordered,
+            n_unlabelled,
+        )
         self.predictions = gather_predictions(runs)
         self.times, self.estimators = gather_times(runs), gather_estimators(runs)
         self._counts = _counts(self.predictions, labels)
@@ -96,6 +113,10 @@ class Evaluation:
             self.summary = pd.concat(
                 [self.summary, _summarise(counts, {}, gather_times(leaked))]
             )
+        withheld = self.predictions.reindex(columns=["withheld"])["withheld"].astype(
+            float
+        )
+        self.summary["withheld"] = withheld.groupby(self.predictions["method"]).mean()
         self.summary["leakage"] = self.summary.index.isin(list(leaked))
         self.differences = _differences(self.summary["balanced_accuracy"], resampled)
         self.by_group = self._by_group()
@@ -146,10 +167,13 @@ class Evaluation:
         if self.summary["interval_low"].notna().any():
             bounds = text("interval_low") + text("interval_high", " to ")
             table.insert(2, "95% interval", bounds)
+        if self.summary["withheld"].gt(0).any():
+            table["withheld"] = text("withheld")
         return table
 
     def __repr__(self) -> str:
-        return str(self.table().to_string())
+        note = f"\n{self.n_unlabelled} recordings without a label were skipped."
+        return super().__repr__() + (note if self.n_unlabelled else "")
 
     def _by_group(self) -> pd.DataFrame:
         groups = pd.Index(np.unique(self.predictions["group"]), name="group")

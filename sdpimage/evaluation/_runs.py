@@ -1,6 +1,7 @@
 """Fitting estimators fold by fold, and gathering what they gave."""
 
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from numbers import Integral
@@ -13,11 +14,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.utils.parallel import Parallel, delayed
-from tqdm.auto import tqdm
 
+from .._progress import progress
 from .._routing import fit_with_metadata
 from .._validation import check_count, check_n_jobs
-from ..models import RecordingClassifier, WearTracker
+from ..models import ERROR, DoubtWarning, RecordingModel
 from ._splits import Fold
 
 
@@ -30,6 +31,8 @@ class Trial:
     y: NDArray[Any]
     groups: NDArray[Any]
     folds: list[Fold]
+    #: Gives the columns of the predictions, from the fitted clone and the test rows.
+    predict: Callable[[Any, "Trial", NDArray[np.intp]], dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -61,11 +64,19 @@ def run_trials(
         for repeat, fold in product(repeats, range(len(trial.folds)))
     ]
     done = Parallel(check_n_jobs(n_jobs), return_as="generator")(job for _, job in jobs)
-    progress = tqdm(done, "evaluate", len(jobs), disable=not verbose)
+    done = progress(done, "evaluate", len(jobs), verbose=verbose)
     runs: dict[str, list[Run]] = {name: [] for name in trials}
-    for (name, _), run in zip(jobs, progress, strict=True):
+    for (name, _), run in zip(jobs, done, strict=True):
         runs[name].append(run)
     return runs
+
+
+def judge_all(model: RecordingModel, X: Any) -> pd.DataFrame:
+    """Return `judge`'s table with an estimate for every recording, or raise."""
+    table = model.judge(X, withhold=False)
+    for row in table[table["status"] == ERROR].itertuples():
+        raise ValueError(f"{row.name} cannot be scored: {row.message}")
+    return table
 
 
 def gather_predictions(runs: Mapping[str, Sequence[Run]]) -> pd.DataFrame:
@@ -98,19 +109,13 @@ def _run_fold(trial: Trial, repeat: int, fold: int, *, keep_estimator: bool) -> 
     train, test = trial.folds[fold]
     estimator = _reseed(clone(trial.estimator), repeat)
     started = perf_counter()
-    X, y, groups = _take(trial.X, train), trial.y[train], trial.groups[train]
-    try:
+    X, y, groups = take(trial.X, train), trial.y[train], trial.groups[train]
+    with warnings.catch_warnings():
+        # What would be withheld is counted in the result instead.
+        warnings.simplefilter("ignore", DoubtWarning)
         fit_with_metadata(estimator, X, y, groups=groups)
-    except (TypeError, ValueError) as error:
-        # These are NumPy's and scikit-learn's words for a recording in place of a row.
-        if "not 'Recording'" in str(error) or "[Recording(" in str(error):
-            raise TypeError(
-                f"{type(estimator).__name__} takes rows of numbers, not recordings; "
-                "wrap it in RecordingClassifier."
-            ) from error
-        raise
-    fitted = perf_counter()
-    columns = _predict(estimator, _take(trial.X, test), trial.y)
+        fitted = perf_counter()
+        columns = trial.predict(estimator, trial, test)
     finished = perf_counter()
     truth = {"recording": test, "group": trial.groups[test], "true": trial.y[test]}
     return Run(
@@ -133,34 +138,8 @@ def _reseed(estimator: Any, repeat: int) -> Any:
     return estimator.set_params(**seeds)
 
 
-def _take(X: Any, rows: NDArray[np.intp]) -> Any:
+def take(X: Any, rows: NDArray[np.intp]) -> Any:
+    """Return rows of a list, an array or a table."""
     if isinstance(X, list):
         return [X[row] for row in rows]
     return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
-
-
-def _predict(estimator: Any, X: Any, y: NDArray[Any]) -> dict[str, Any]:
-    if isinstance(estimator, WearTracker):
-        track = (
-            estimator.track(X)
-            .drop(columns="tool")
-            .rename(columns={"wear": "predicted"})
-        )
-        return {name: column.to_numpy() for name, column in track.items()}
-    if not hasattr(estimator, "predict_proba"):
-        return {"predicted": estimator.predict(X)}
-    probabilities = pd.DataFrame(estimator.predict_proba(X), columns=estimator.classes_)
-    # Ours predicts the most probable class, which spares a second pass of the network.
-    refitted = getattr(estimator, "best_estimator_", estimator)
-    is_ours = isinstance(refitted, RecordingClassifier)
-    predicted = probabilities.idxmax(axis=1) if is_ours else estimator.predict(X)
-    # A training fold may lack a class.
-    classes = np.unique(y)
-    probabilities = probabilities.reindex(columns=classes, fill_value=0.0)
-    return {
-        "predicted": np.asarray(predicted),
-        **{
-            f"proba_{c}": probabilities.iloc[:, i].to_numpy()
-            for i, c in enumerate(classes)
-        },
-    }
