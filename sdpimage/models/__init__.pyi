@@ -11,6 +11,7 @@ from ._image_features import ImagePipeline as ImagePipeline
 from ._monitor import LiveMonitor as LiveMonitor
 from ._recipes import make_classifier as make_classifier
 from ._recording_classifier import RecordingClassifier as RecordingClassifier
+from ._recording_regressor import RecordingRegressor as RecordingRegressor
 from ._settings import KnownSettings as KnownSettings
 from ._status import ERROR as ERROR
 from ._status import OK as OK
