@@ -10,6 +10,7 @@ from ._guard import Look as Look
 from ._image_features import ImagePipeline as ImagePipeline
 from ._monitor import LiveMonitor as LiveMonitor
 from ._recipes import make_classifier as make_classifier
+from ._recipes import make_regressor as make_regressor
 from ._recording_classifier import RecordingClassifier as RecordingClassifier
 from ._recording_regressor import RecordingRegressor as RecordingRegressor
 from ._settings import KnownSettings as KnownSettings
