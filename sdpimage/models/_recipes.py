@@ -1,8 +1,9 @@
-"""Ready classifiers of recordings."""
+"""Ready models of recordings."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import FeatureUnion, Pipeline
 
@@ -16,8 +17,10 @@ from ..features import (
     SignalFeatures,
 )
 from ._group_kernel import GroupKernelClassifier
+from ._group_ridge import GroupRidgeRegressor
 from ._image_features import ImagePipeline, image_features
 from ._recording_classifier import RecordingClassifier
+from ._recording_regressor import RecordingRegressor
 from ._view_weighter import ViewWeighter
 
 Steps = list[tuple[str, BaseEstimator]]
@@ -46,7 +49,7 @@ def _gasf_paper(random_state: Any) -> RecordingClassifier:
         augment=True,
         random_state=random_state,
     )
-    return _two_steps(GASFTransformer(reduce="field"), cnn, window=8192)
+    return _two_steps(GASFTransformer(reduce="field", scale="dataset", contrast="dataset"), cnn, window=8192)
 
 
 def _view(steps: Steps, *, per_feature: bool = True) -> Steps:
@@ -55,7 +58,7 @@ def _view(steps: Steps, *, per_feature: bool = True) -> Steps:
 
 
 def _default(random_state: Any) -> RecordingClassifier:
-    images = image_features().set_params(cnn__random_state=random_state)
+    images = image_features().set_params(cnn__stages=1, cnn__random_state=random_state)
     shape = LogSpectrum(spacing="geometric", relative=True)
     # The envelope's bands share one unit, and the strong ones should count more.
     envelope = _view([("features", EnvelopeSpectrum())], per_feature=False)
@@ -67,7 +70,7 @@ def _default(random_state: Any) -> RecordingClassifier:
         ("shape", Pipeline(_view([("features", shape)]))),
     ]
     steps = [("views", FeatureUnion(views)), ("head", GroupKernelClassifier())]
-    return RecordingClassifier(Pipeline(steps), window=512, max_windows=16)
+    return RecordingClassifier(Pipeline(steps), window="auto", max_windows="auto")
 
 
 _RECIPES: dict[str, Callable[[Any], RecordingClassifier]] = {
@@ -115,3 +118,67 @@ def make_classifier(
     """
     check_option(recipe, "recipe", _RECIPES)
     return _RECIPES[recipe](random_state).set_params(**params)
+
+
+def make_regressor(
+    thresholds: ArrayLike | None = None,
+    names: Sequence[Any] | None = None,
+    random_state: Any = None,
+    **params: Any,
+) -> RecordingRegressor:
+    """Return an unfitted model that estimates wear from one cut.
+
+    It takes classical statistics of each window, as they are and as logarithms,
+    compensates them for the recordings' cutting settings, and fits a linear ridge. The
+    recipe may improve between releases.
+
+    Parameters
+    ----------
+    thresholds : array-like of shape (n_states - 1,), default=None
+        The wear at which each later state begins. With them, ``judge`` also gives the
+        state and its probabilities.
+    names : sequence of length n_states, default=None
+        The states, least worn first. None numbers them from 0.
+    random_state : int, RandomState or None, default=None
+        Seeds every step that takes a seed, such as one swapped in by `params`. The
+        recipe's own steps are not random.
+    **params : dict
+        Set on the result, as in ``coverage=0.8`` or ``estimator__head__alpha=0.3``.
+
+    Returns
+    -------
+    RecordingRegressor
+
+    See Also
+    --------
+    make_classifier : States from labels, where wear was not measured.
+    WearTracker : Also uses a tool's earlier cuts.
+
+    Examples
+    --------
+    >>> from sdpimage import make_milling, make_regressor
+    >>> simulated = make_milling(n_tools=6, settings=True, random_state=0)
+    >>> model = make_regressor([0.5], ["sound", "worn"])
+    >>> model = model.fit(simulated.recordings[10:], simulated.wear[10:])
+    >>> model.judge(simulated.recordings[:10:9]).verdict.tolist()
+    ['sound', 'worn']
+    """
+    views = [("plain", SignalFeatures()), ("log", SignalFeatures(log=True))]
+    steps = [
+        ("views", FeatureUnion(views)),
+        ("compensator", SettingsCompensator()),
+        ("head", GroupRidgeRegressor()),
+    ]
+    model = RecordingRegressor(
+        Pipeline(steps),
+        thresholds=thresholds,
+        names=names,
+        window="auto",
+        max_windows="auto",
+    ).set_params(**params)
+    unseeded = [
+        name
+        for name, value in model.get_params().items()
+        if name.endswith("__random_state") and value is None
+    ]
+    return model.set_params(**dict.fromkeys(unseeded, random_state))
