@@ -26,6 +26,7 @@ from ._samples import HeldSamples as HeldSamples
 from ._samples import Samples as Samples
 from ._samples import slide as slide
 from ._sensors import RATE_TOLERANCE as RATE_TOLERANCE
+from ._sensors import Alignment as Alignment
 from ._sensors import Sensors as Sensors
 from ._transformer import WindowTransformer as WindowTransformer
 from ._units import without_unit as without_unit
