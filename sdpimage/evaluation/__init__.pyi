@@ -4,6 +4,7 @@ from ._baselines import FEATURES as FEATURES
 from ._evaluate import evaluate as evaluate
 from ._finding import state_finding as state_finding
 from ._finding import state_tracking as state_tracking
+from ._importance import channel_importance as channel_importance
 from ._result import Evaluation as Evaluation
 from ._splits import ToolKFold as ToolKFold
 from ._wear import WearEvaluation as WearEvaluation
