@@ -7,4 +7,5 @@ from ._finding import state_tracking as state_tracking
 from ._importance import channel_importance as channel_importance
 from ._result import Evaluation as Evaluation
 from ._splits import ToolKFold as ToolKFold
+from ._tool_curve import tool_learning_curve as tool_learning_curve
 from ._wear import WearEvaluation as WearEvaluation
