@@ -1,3 +1,5 @@
+from ._data_value import ImportanceDisplay as ImportanceDisplay
+from ._data_value import ToolCurveDisplay as ToolCurveDisplay
 from ._embedding import EmbeddingDisplay as EmbeddingDisplay
 from ._explanation import ExplanationDisplay as ExplanationDisplay
 from ._gallery import GalleryDisplay as GalleryDisplay
