@@ -18,5 +18,7 @@ from ._status import ERROR as ERROR
 from ._status import OK as OK
 from ._status import DoubtWarning as DoubtWarning
 from ._tracker import WearTracker as WearTracker
+from ._tracker_views import Amplitudes as Amplitudes
+from ._tracker_views import CutScorer as CutScorer
 from ._view_weighter import ViewWeighter as ViewWeighter
 from ._window_model import WindowModel as WindowModel
