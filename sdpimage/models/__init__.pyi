@@ -8,6 +8,7 @@ from ._group_ridge import GroupRidgeRegressor as GroupRidgeRegressor
 from ._guard import Guard as Guard
 from ._guard import Look as Look
 from ._image_features import ImagePipeline as ImagePipeline
+from ._life import ToolLife as ToolLife
 from ._monitor import LiveMonitor as LiveMonitor
 from ._recipes import make_classifier as make_classifier
 from ._recipes import make_regressor as make_regressor
