@@ -22,4 +22,5 @@ from ._tracker import WearTracker as WearTracker
 from ._tracker_views import Amplitudes as Amplitudes
 from ._tracker_views import CutScorer as CutScorer
 from ._view_weighter import ViewWeighter as ViewWeighter
+from ._wear_filter import WearFilter as WearFilter
 from ._window_model import WindowModel as WindowModel
