@@ -1,4 +1,5 @@
 from ._base import RecordingModel as RecordingModel
+from ._cut_table import CutTable as CutTable
 from ._embedding import embed_recordings as embed_recordings
 from ._explain import Explanation as Explanation
 from ._explain import explain as explain
