@@ -1,18 +1,24 @@
-"""Fitting a regressor of windows, and seeing how it errs on groups that it has not met."""
+"""Fitting a regressor of windows, and seeing how it errs on unseen groups."""
 
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import FeatureUnion, Pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import get_tags
 
 from .._numeric import Floats, Mask
 from .._routing import call_with_metadata, fit_with_metadata
+from ..cnn import CNNEmbedder
 from ..features import Sources
+from ..signals import WindowTransformer
 
 _N_FOLDS = 5
+_UNSUPERVISED = (
+    WindowTransformer | CNNEmbedder | FunctionTransformer | FeatureUnion | Pipeline
+)
 
 
 class _Receiver(BaseEstimator):
@@ -28,13 +34,13 @@ def fit_and_hold_out(
 ) -> tuple[BaseEstimator, Floats]:
     """Return a fitted clone, and each row's estimate from a fit without its group.
 
-    `metadata` holds ``groups``, ``recording`` and ``settings``. The first steps of a
-    pipeline that do not need the target run once for all folds.
+    `metadata` holds ``groups``, ``recording`` and ``settings``. The encoders, frozen
+    networks and features at the start of a pipeline run once for all folds.
     """
     estimator = clone(estimator)
     steps = estimator.steps if isinstance(estimator, Pipeline) else []
     n_shared = next(
-        (i for i, (_, step) in enumerate(steps[:-1]) if _needs_target(step)),
+        (i for i, (_, step) in enumerate(steps[:-1]) if not _ignores_target(step)),
         max(len(steps) - 1, 0),
     )
     rest = estimator[n_shared:] if n_shared else estimator
@@ -60,11 +66,11 @@ def fit_and_hold_out(
     return estimator, held_out
 
 
-def _needs_target(step: BaseEstimator | str | None) -> bool:
-    if not isinstance(step, BaseEstimator):
-        return False
-    parts = [step, *step.get_params().values()]
-    return any(
-        isinstance(part, BaseEstimator) and get_tags(part).target_tags.required
+def _ignores_target(step: BaseEstimator | str | None) -> bool:
+    """Tell whether that is certain. Tags do not say: `SelectKBest` requires none."""
+    parts = [step, *(step.get_params().values() if hasattr(step, "get_params") else ())]
+    return all(
+        isinstance(part, _UNSUPERVISED) and not get_tags(part).target_tags.required
         for part in parts
+        if hasattr(part, "fit")
     )

@@ -49,7 +49,11 @@ def _gasf_paper(random_state: Any) -> RecordingClassifier:
         augment=True,
         random_state=random_state,
     )
-    return _two_steps(GASFTransformer(reduce="field", scale="dataset", contrast="dataset"), cnn, window=8192)
+    return _two_steps(
+        GASFTransformer(reduce="field", scale="dataset", contrast="dataset"),
+        cnn,
+        window=8192,
+    )
 
 
 def _view(steps: Steps, *, per_feature: bool = True) -> Steps:

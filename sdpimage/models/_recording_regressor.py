@@ -39,9 +39,9 @@ class RecordingRegressor(RegressorMixin, WindowModel):
     ----------
     estimator : estimator
         A regressor of windows, usually a ``Pipeline``. A step whose ``fit`` takes
-        ``groups``, ``recording`` or ``settings`` gets each window's. The first steps
-        that need no target, by their scikit-learn tags, run once. The others are fitted
-        for each fold too.
+        ``groups``, ``recording`` or ``settings`` gets each window's. The encoders,
+        frozen networks and features at the start of a pipeline run once. Later steps
+        are fitted for each fold too.
     thresholds : array-like of shape (n_states - 1,), default=None
         The wear at which each later state begins.
     names : sequence of length n_states, default=None
@@ -115,7 +115,9 @@ class RecordingRegressor(RegressorMixin, WindowModel):
         check_step(self.estimator, "estimator", "get_params")
         check_number(self.coverage, "coverage", high=1)
         if self.thresholds is None and self.names is not None:
-            raise ValueError("names needs thresholds, which say where each state begins.")
+            raise ValueError(
+                "names needs thresholds, which say where each state begins."
+            )
 
     @all_or_nothing
     def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
@@ -151,8 +153,8 @@ class RecordingRegressor(RegressorMixin, WindowModel):
         )
         if len(set(metadata["groups"])) == 1:
             warnings.warn(
-                "All recordings are of one group, so the interval is calibrated on that "
-                "group's own cuts, and will be too narrow for another tool.",
+                "All recordings are of one group, so the interval is calibrated on "
+                "its own cuts, and will be too narrow for another tool.",
                 stacklevel=3,
             )
         source = rows[metadata["recording"]]
@@ -173,7 +175,9 @@ class RecordingRegressor(RegressorMixin, WindowModel):
         counts = np.bincount(wear_states(wear, self.thresholds), minlength=len(states))
         if not counts.all():
             tally = ", ".join(f"{n} {s}" for n, s in zip(counts, states, strict=True))
-            found = f"The training wear, {wear.min():g} to {wear.max():g}, gives {tally}"
+            found = (
+                f"The training wear, {wear.min():g} to {wear.max():g}, gives {tally}"
+            )
             spanned = np.trim_zeros(counts)
             if len(spanned) < 2 or not spanned.all():
                 raise ValueError(f"{found}. Are thresholds in the unit of the wear?")
@@ -240,7 +244,9 @@ class RecordingRegressor(RegressorMixin, WindowModel):
     def _score_windows(
         self, windows: NDArray[Any], settings: pd.DataFrame | None
     ) -> Floats:
-        wear = call_with_metadata(self.estimator_, "predict", windows, settings=settings)
+        wear = call_with_metadata(
+            self.estimator_, "predict", windows, settings=settings
+        )
         return np.asarray(wear, np.float64).reshape(len(windows), 1)
 
     def _interpret(self, scores: Floats) -> dict[str, NDArray[Any]]:

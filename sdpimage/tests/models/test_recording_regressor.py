@@ -1,14 +1,14 @@
-from typing import ClassVar
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
-from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils import check_X_y
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from sdpimage import (
     Recording,
@@ -23,7 +23,7 @@ STATES = {"thresholds": [0.3, 0.5], "names": ["fresh", "used", "worn"]}
 
 
 def make_cuts(rng, n_tools, n_cuts=5):
-    """Return cuts whose level is the root of their wear, plus an offset for the tool."""
+    """Return cuts whose level is the root of their wear, plus the tool's offset."""
     wear = rng.uniform(0.1, 0.8, (n_tools, n_cuts))
     levels = np.sqrt(wear) + rng.normal(0, 0.03, (n_tools, 1))
     recordings = [
@@ -34,16 +34,30 @@ def make_cuts(rng, n_tools, n_cuts=5):
     return recordings, wear.ravel()
 
 
-class Counter(TransformerMixin, BaseEstimator):
-    rows: ClassVar = []
+class RowRegressor(RecordingRegressor):
+    """Shifts the checks' targets, which unlike wear can be negative."""
 
-    def fit(self, X, y=None):
-        self.is_fitted_ = True
-        return self
+    def fit(self, X, y):
+        y = check_X_y(X, y, y_numeric=True)[1]
+        self.least_ = y.min()
+        return super().fit(X, y - self.least_)
 
-    def transform(self, X):
-        self.rows.append(len(X))
-        return X
+    def predict(self, X):
+        return super().predict(X) + self.least_
+
+
+ANY_LENGTH = dict.fromkeys(
+    ["check_n_features_in", "check_n_features_in_after_fitting"],
+    "recordings differ in length, so the column count is not fixed",
+)
+
+
+@parametrize_with_checks(
+    [RowRegressor(LinearRegression(), window=2)],
+    expected_failed_checks=lambda estimator: ANY_LENGTH,
+)
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +85,9 @@ def test_the_interval_and_the_probabilities_hold_on_new_tools(rng, coverage):
 
 def test_a_regressor_that_remembers_tools_is_calibrated_without_them(rng):
     wear = rng.uniform(0.1, 0.8, 10).repeat(3)
-    signals = rng.normal(size=(10, 64)).repeat(3, axis=0) + rng.normal(0, 0.01, (30, 64))
+    signals = rng.normal(size=(10, 64)).repeat(3, axis=0) + rng.normal(
+        0, 0.01, (30, 64)
+    )
     model = RecordingRegressor(KNeighborsRegressor(1), window=64)
     model.fit(signals, wear, groups=np.arange(30) // 3)
     assert_allclose(model.predict(signals), wear)
@@ -80,10 +96,11 @@ def test_a_regressor_that_remembers_tools_is_calibrated_without_them(rng):
 
 def test_a_step_that_sees_the_wear_is_fitted_again_for_each_fold(rng):
     noise, wear = rng.normal(size=(30, 2000)), rng.uniform(0.1, 0.8, 30)
-    steps = Counter(), SelectKBest(f_regression), LinearRegression()
-    Counter.rows.clear()
+    seen = []
+    counter = FunctionTransformer(lambda X: seen.append(len(X)) or X)
+    steps = counter, SelectKBest(f_regression), LinearRegression()
     model = RecordingRegressor(make_pipeline(*steps), window=2000).fit(noise, wear)
-    assert Counter.rows == [30]
+    assert seen == [30]
     assert np.corrcoef(model.held_out_, wear)[0, 1] < 0.5
     assert np.corrcoef(model.predict(noise), wear)[0, 1] > 0.8
 
