@@ -1,11 +1,12 @@
 """Time read_recording beside a bare pandas.read_csv, and the command's --help.
 
-It exits with 1 if a 100 MB file is read at under 60 MB/s and under half of pandas'
-speed, or if --help takes half a second.
+It exits with 1 if a large file of numbers is read at under 70% of pandas' speed, if a
+small file takes 5 ms, or if --help takes half a second.
 """
 
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,33 +17,51 @@ import pandas as pd
 
 from sdpimage import read_recording
 
+N_ROWS = 2_700_000
+
 
 def seconds(function):
     return min(repeat(function, number=1, repeat=5))
 
 
-def compare(path, n_rows, line_end, **dialect):
-    forces = np.random.default_rng(0).normal(100, 30, (n_rows, 3)).round(5)
-    table = pd.DataFrame(forces, columns=["Fx", "Fy", "Fz"])
-    table.insert(0, "Time", np.arange(n_rows) / 10_000)
+def compare(title, path, time, line_end="\n", **dialect):
+    """Return the seconds that read_recording takes, and its share of pandas' speed."""
+    forces = np.random.default_rng(0).normal(100, 30, (len(time), 3)).round(5)
+    table = pd.DataFrame(forces, columns=["Fx", "Fy", "Fz 0°"])
+    table.insert(0, "Time", time)
     table.to_csv(path, index=False, lineterminator=line_end, **dialect)
-    np.testing.assert_allclose(read_recording(path).signal, forces.T)
-    megabytes = path.stat().st_size / 1e6
-    ours = megabytes / seconds(partial(read_recording, path))
-    bare = megabytes / seconds(partial(pd.read_csv, path, **dialect))
-    print(f"{megabytes:5.1f} MB {dialect}: {ours:.0f} MB/s, pandas {bare:.0f} MB/s")
-    return ours >= min(60, bare / 2)
+    recording = read_recording(path)
+    np.testing.assert_allclose(recording.signal, forces.T)
+    assert recording.sample_rate == 10_000
+    ours = seconds(partial(read_recording, path))
+    bare = seconds(partial(pd.read_csv, path, **dialect))
+    print(
+        f"{path.stat().st_size / 1e6:5.1f} MB, {title}: {1e3 * ours:.1f} ms, pandas "
+        f"{1e3 * bare:.1f} ms, {bare / ours:.1%}"
+    )
+    return ours, bare / ours
+
+
+def read_in_threads(path, n_threads):
+    with ThreadPoolExecutor(n_threads) as pool:
+        list(pool.map(read_recording, [path] * 2))
 
 
 if __name__ == "__main__":
+    time = np.arange(N_ROWS) / 10_000
+    stamps = pd.date_range("2026-03-02", periods=N_ROWS // 2, freq="100us")
+    european = {"sep": ";", "decimal": ",", "encoding": "cp1252"}
     with TemporaryDirectory() as folder:
         path = Path(folder) / "cut.csv"
-        compare(path, 10_000, "\n", sep=",")
-        met = [
-            compare(path, 2_700_000, "\n", sep=","),
-            compare(path, 2_700_000, "\r\n", sep=";", decimal=","),
+        small, _ = compare("commas", path, time[:10_000])
+        compare("dates and times", path, stamps)
+        shares = [
+            compare("decimal commas in cp1252", path, time, "\r\n", **european)[1],
+            compare("commas", path, time)[1],
         ]
+        one, two = (seconds(partial(read_in_threads, path, n)) for n in (1, 2))
+        print(f"two threads read two files {one / two:.2f} times as fast as one")
     command = [sys.executable, "-m", "sdpimage", "--help"]
     helping = seconds(partial(subprocess.run, command, check=True, capture_output=True))
     print(f"--help: {helping:.2f} s")
-    sys.exit(not all(met) or helping >= 0.5)
+    sys.exit(min(shares) < 0.7 or small >= 0.005 or helping >= 0.5)

@@ -84,7 +84,7 @@ def read_hdf5(path: Path) -> list[Column]:
         file.visititems(items.__setitem__)
         datasets = [item for item in items.values() if isinstance(item, h5py.Dataset)]
         check_size(sum(dataset.nbytes for dataset in datasets))
-        leaves = {}
+        leaves: dict[Place, NDArray[Any]] = {}
         for name, item in items.items():
             place = tuple(filter(None, _LEVEL.split(name)))
             if isinstance(item, h5py.Dataset):

@@ -48,7 +48,8 @@ def find_layout(lines: Iterable[list[str]]) -> Layout:
 
 def count_footer(rows_from_the_end: Iterable[list[str]], layout: Layout) -> int:
     """Return how many rows follow the last sample."""
-    count, doubtful = 0, []
+    count = 0
+    doubtful: list[tuple[int, str]] = []
     for count, row in enumerate(rows_from_the_end):
         shape = shape_of(row)
         if len(layout.shape) - len(layout.shape.lstrip()) > 1:

@@ -155,7 +155,7 @@ def _read_sheet(sheet: Sheet, columns: Columns, key: str) -> list[Row]:
             f"{sheet.title}row {number}",
             file,
             tool,
-            group or tool,
+            group,
             label,
             wear_unit=unit,
         )

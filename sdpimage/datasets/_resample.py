@@ -43,7 +43,7 @@ def _resample(column: Column, rate: float, start: float) -> Column:
         raise ValueError(
             f"resample={rate:g} is over {_MAX_FACTOR} times from {column.rates[0]:g} Hz"
         )
-    ratio = ratio.limit_denominator(int(_MAX_FACTOR / max(1, ratio)))
+    ratio = ratio.limit_denominator(int(_MAX_FACTOR / max(1, float(ratio))))
     # The filter must not reach across a pause.
     parts = [_filter(part, ratio) for part in np.split(column.values, column.gaps)]
     early = 0 if column.start is None else round((start - column.start) * rate)

@@ -15,7 +15,7 @@ _RECENT_UNIX_TIME = 1e9
 def join_spread_clock(columns: list[Column]) -> list[Column]:
     """Return the columns, with one clock more after any that are its parts."""
     is_slow = [_is_slow(column) for column in columns]
-    for start in np.flatnonzero(is_slow):
+    for start in np.flatnonzero(is_slow).tolist():
         for count in (4, 3, 2):
             stop = start + count
             if stop > len(columns) or not all(is_slow[start : stop - 1]):
@@ -39,11 +39,12 @@ def _add_up(parts: list[Column]) -> NDArray[np.float64] | None:
     if len(set(map(len, values))) > 1:
         return None
     fraction = next((f for f in (1e3, 1e6, 1e9) if values[-1].max() <= f), 1)
-    weights, limits = {
+    scales: dict[int, tuple[list[float], list[float]]] = {
         4: ([3600, 60, 1, 1 / fraction], [23, 59, 60, fraction]),
         3: ([3600, 60, 1], [23, 59, 60]),
         2: ([1, 1 / fraction], [np.inf, fraction]),
-    }[len(parts)]
+    }
+    weights, limits = scales[len(parts)]
     if not all(
         0 <= v.min() <= v.max() <= n for v, n in zip(values, limits, strict=True)
     ):
@@ -82,7 +83,7 @@ def _is_slow(column: Column) -> bool:
         return False
     n_changes = np.count_nonzero(head[1:] != head[:-1])
     is_steady = len(head) >= FEWEST_TICKS and n_changes <= len(head) / 2
-    return is_steady and bool(np.all(head == np.round(head)))
+    return bool(is_steady and np.all(head == np.round(head)))
 
 
 def _is_date(columns: list[Column]) -> bool:

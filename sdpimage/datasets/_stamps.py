@@ -7,13 +7,15 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-_STAMPS_A_CHUNK = 2**15
+_STAMPS_A_CHUNK = 2**14
 _DECIMALS = 9
 
 
 def read_stamps(cells: NDArray[Any]) -> NDArray[np.float64]:
     """Return the seconds since the first stamp, and NaN where there is no time."""
-    first = str(cells[0])
+    if cells.dtype.kind != "S":
+        cells = np.array([f"{cell} ".encode() for cell in cells])
+    first = cells[0].decode(errors="ignore").strip()
     has_hours = re.search(r"\d:\d\d:\d\d", first) is not None
     if not (has_hours or re.search(r"\d:\d\d[.,]\d", first)):
         return np.full(
@@ -35,15 +37,14 @@ def read_stamps(cells: NDArray[Any]) -> NDArray[np.float64]:
 def _seconds(cells: NDArray[Any], n_fields: int) -> NDArray[np.float64]:
     """Read the fields around each stamp's first colon, for all the stamps at once."""
     width = 3 * n_fields + _DECIMALS
-    joined = "\0".join(map(str, cells.tolist()))
-    text = np.frombuffer(f"\0\0{joined}\0  :{' ' * width}".encode(), np.uint8)
-    edges, colons = np.flatnonzero(text == 0)[1:], np.flatnonzero(text == ord(":"))
-    colon = colons[np.searchsorted(colons, edges[:-1])]
-    characters = sliding_window_view(text, width)[colon - 2].T.copy()
+    text = cells.view(np.uint8)
+    colon = (text == ord(":")).reshape(len(cells), -1).argmax(axis=1)
+    starts = colon + cells.itemsize * np.arange(len(cells))
+    characters = sliding_window_view(np.pad(text, (2, width)), width)[starts].T.copy()
     digits = characters - np.uint8(ord("0"))
     is_digit = digits < 10
     digits *= is_digit
-    seconds, is_valid = np.zeros(len(cells)), colon < edges[1:]
+    seconds, is_valid = np.zeros(len(cells)), colon > 0
     for place in range(0, 3 * n_fields, 3):
         seconds = 60 * seconds + (10 * digits[place] + digits[place + 1])
         is_valid &= is_digit[place + 1]

@@ -28,7 +28,7 @@ class Table:
 
     layout: Layout
     header: Header
-    #: One array a column, with NaN for an empty cell, and each row's number.
+    #: One array a column, with NaN or no bytes if empty, and each row's number.
     cells: list[NDArray[Any]]
     numbers: NDArray[np.int64]
     decimal: str
@@ -43,7 +43,7 @@ def to_columns(table: Table) -> list[Column]:
     width = len(header.names)
     table = _without_blank_rows(table)
     for index in set(range(width, len(table.cells))) - layout.margin:
-        if (extra := pd.notna(table.cells[index])).any():
+        if (extra := ~_is_empty(table.cells[index])).any():
             number = table.numbers[extra.argmax()]
             raise ValueError(f"{table.noun} {number} has more than {width} fields")
     beside = [
@@ -88,10 +88,14 @@ def _refuse_grouped_digits(cells: list[str]) -> None:
             )
 
 
+def _is_empty(cells: NDArray[Any]) -> NDArray[np.bool_]:
+    return cells == b"" if cells.dtype.kind == "S" else pd.isna(cells)
+
+
 def _without_blank_rows(table: Table) -> Table:
     is_blank = np.ones(len(table.numbers), bool)
-    for cells in sorted(table.cells, key=lambda cells: cells.dtype == object):
-        is_blank &= pd.isna(cells)
+    for cells in table.cells:
+        is_blank &= _is_empty(cells)
         if not is_blank.any():
             return table
     kept = [cells[~is_blank] for cells in table.cells]
@@ -107,7 +111,7 @@ def _read_column(table: Table, index: int) -> Column | None:
         column = replace(column, role="clock" if index in header.keys else "sensor")
     if cells.dtype.kind == "b" or name.lower() == "comment":
         return None
-    if pd.isna(cells[0]) and pd.isna(cells).all():
+    if _is_empty(cells[:1]).all() and _is_empty(cells).all():
         empty = replace(column, values=np.full(len(cells), np.nan))
         return None if _MAY_BE_EMPTY.match(name) else empty
     if cells.dtype.kind in "iuf":
@@ -133,8 +137,8 @@ def _mark_faults(table: Table, columns: dict[int, Column]) -> list[Column]:
 
     def length(index: int) -> int:
         cells = table.cells[index]
-        is_whole = pd.notna(cells[-1])
-        return len(cells) - (0 if is_whole else int(pd.notna(cells[::-1]).argmax()))
+        is_whole = not _is_empty(cells[-1:]).all()
+        return len(cells) - (0 if is_whole else int(_is_empty(cells[::-1]).argmin()))
 
     marked = []
     for n_rows, run in groupby(columns, length):
@@ -145,7 +149,7 @@ def _mark_faults(table: Table, columns: dict[int, Column]) -> list[Column]:
             column = columns[index]
             if has_clock:
                 column = replace(column, values=column.values[:n_rows])
-            is_date = column.role == "clock" and table.cells[index].dtype == object
+            is_date = table.layout.shape[index : index + 1] == "t"
             is_finite = np.isfinite(column.values)
             if not (is_finite.all() or (is_date and not is_finite.any())):
                 column = replace(column, fault=_describe(table, index, is_finite))
@@ -174,8 +178,9 @@ def _describe(table: Table, index: int, is_finite: NDArray[np.bool_]) -> str:
             )
         if offset and cells and kind_of(cells[0]) == "n":
             break
-    if not pd.isna(cell):
-        return f"{place}, channel {channel}: {str(cell)!r} is not a number"
+    if not _is_empty(table.cells[index])[row]:
+        shown = cell.decode(errors="ignore") if isinstance(cell, bytes) else str(cell)
+        return f"{place}, channel {channel}: {shown!r} is not a number"
     if (count := len(following[0])) <= index:
         return f"{place} has {count} of {table.layout.width} fields, so no {channel}"
     if not is_finite.any():

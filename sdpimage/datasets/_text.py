@@ -213,10 +213,16 @@ def _parse(
     body: str, sep: str, decimal: str, width: int, layout: Layout
 ) -> list[NDArray[Any]]:
     """Return the cells of each column, and of one more that should be empty."""
+    # As bytes, time stamps need no object each. Later ones may have more digits.
+    stamps = {
+        i: f"S{len(layout.top[-1][i].encode()) + 16}"
+        for i, kind in enumerate(layout.shape)
+        if kind == "t"
+    }
     try:
         # Chunks stay in the processor's cache, and one bad cell slows only its own.
         chunks = [
-            [column.to_numpy() for _, column in chunk.items()]
+            [np.asarray(column, stamps.get(i)) for i, column in chunk.items()]
             for chunk in pd.read_csv(
                 BytesIO(body.encode()),
                 sep=r"\s+" if sep == " " else sep,
@@ -224,9 +230,9 @@ def _parse(
                 header=None,
                 names=range(width + 1),
                 index_col=False,
-                dtype={i: object for i, k in enumerate(layout.shape) if k == "t"},
+                dtype=stamps,
                 skip_blank_lines=False,
-                skipinitialspace=True,
+                skipinitialspace=" " in body,
                 keep_default_na=False,
                 na_values=[""],
                 low_memory=False,

@@ -41,7 +41,7 @@ def read_sheets(path: Path, *, fill_merged: bool = False) -> dict[str, Sheet]:
             if not is_shown or about.typ != SheetTypeEnum.WorkSheet:
                 continue
             sheet = book.get_sheet_by_name(about.name, load_merged_cells=fill_merged)
-            rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+            rows: Sheet = sheet.to_python(skip_empty_area=False, preserve_errors=True)
             merged = sheet.merged_cell_ranges if fill_merged else []
             for (top, left), (bottom, _) in merged:
                 for row in rows[top + 1 : bottom + 1]:

@@ -133,6 +133,11 @@ def test_decimals_after_thirty_thousand_integers(read, sep, mark):
         ("a;b\n" + rows("{};{}") + "1,234;2\n", "is not a number"),
         ("a,b\n" + rows("{} N,{}"), "'1.5 N' is not a number"),
         (rows("{:.2f},{:.2f}").replace(".", ","), "delimiters or decimal marks"),
+        ("T,a\n" + rows("8:00:0{i},{}") + "\n,1\n", "T is empty from line 8"),
+        (
+            "T,a\n" + rows("8:00:0{i},{}") + "8:0,1\n8:00:07,1",
+            "line 7, channel T: '8:0'",
+        ),
         ("Time,a\n" + rows("{t},{}") * 2, "time runs back at sample 5"),
         ("Fx;Fy\n1,5;2,5\n3,\0\0;4,5\n5,5;6,5", "line 3 holds a NUL"),
         ('Fx;Fy;Fz\n1,5"2,5;3,5' + "\n4,5;5,5;6,5" * 3, "first row is damaged"),
