@@ -7,26 +7,27 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from ._columns import Column
+from ._lines import Text
 from ._text import read_text
 
-MARK = "LabVIEW Measurement"
+MARK = b"LabVIEW Measurement"
 _SEGMENT_HEADER = re.compile(r"((?:^[A-Za-z*].*\n)*?^X_Value.*)", re.MULTILINE)
 
 
-def read_lvm(text: str, sep: str | None, decimal: str | None) -> list[Column]:
+def read_lvm(text: Text, sep: str | None, decimal: str | None) -> list[Column]:
     """Return the columns of all the segments, which must have the same channels."""
-    top = text[: text.find("***End_of_Header***")]
+    top = text.part(0, text.data.find(b"***End_of_Header***"))
     sep = sep or ("," if _value(top, "Separator") == "Comma" else "\t")
     if decimal is None and (stated := re.search(r"Decimal_Separator.([.,])", top)):
         decimal = stated[1]
     headers, bodies = [], []
-    if text.count("\nX_Value") > 1:
-        before, *parts = _SEGMENT_HEADER.split(text)
+    if text.data.count(b"\nX_Value") > 1:
+        before, *parts = _SEGMENT_HEADER.split(text.part())
         headers, bodies = parts[::2], parts[1::2]
         _check_alike(headers)
         # Blank lines stand in for the later headers, to keep the lines' numbers.
         parts[2::2] = ["\n" * header.count("\n") for header in headers[1:]]
-        text = before + "".join(parts)
+        text = Text("".join([before, *parts]).encode())
     columns = [
         replace(column, unit="s", role="clock") if column.name == "X_Value" else column
         for column in read_text(text, sep, decimal)

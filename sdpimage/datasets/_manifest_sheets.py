@@ -16,7 +16,7 @@ import pandas as pd
 
 from ._cells import GROUPED, bare_unit, is_number, looks_like_unit, split_unit
 from ._layout import Rows
-from ._text import decode, lines_of
+from ._lines import Text, load_text
 from ._workbook import as_text, is_workbook, read_sheets
 
 _MAX_BYTES = 512 * 2**20
@@ -66,9 +66,9 @@ def find_sheets(
         raise ValueError(f"it is past the limit of {_MAX_BYTES // 2**20} MiB")
     found = []
     if not is_workbook(manifest):
-        text = decode(manifest, encoding)
+        text = load_text(manifest, encoding)
         for sep in ",;\t|":
-            reader = csv.reader(lines_of(text), delimiter=sep, skipinitialspace=True)
+            reader = csv.reader(text.lines(), delimiter=sep, skipinitialspace=True)
             head: Rows = []
             with suppress(csv.Error):  # Under another delimiter, a field may not end.
                 head += (
@@ -133,9 +133,9 @@ def _read_cells(rows: list[list[Any]], first: int, _: Collection[int]) -> pd.Dat
 
 
 def _read_text(
-    text: str, sep: str, head: Rows, first: int, as_written: Collection[int]
+    text: Text, sep: str, head: Rows, first: int, as_written: Collection[int]
 ) -> pd.DataFrame:
-    lines = lines_of(text)
+    lines = text.lines()
     list(islice(csv.reader(lines, delimiter=sep, skipinitialspace=True), first))
     body = list(lines)
     width = max(*map(len, head), *(line.count(sep) + 1 for line in body), 0)

@@ -14,8 +14,9 @@ from ..signals import RATE_TOLERANCE, Reading, Recording
 from . import _arrays, _lvm, _recorders
 from ._choose import Channels, as_selectors, choose
 from ._columns import Column, check_size
+from ._lines import load_text
 from ._resample import resample_columns
-from ._text import decode, read_text
+from ._text import read_text
 from ._time import find_clocks
 from ._timing import apply_clock, measure_clocks
 from ._workbook import is_workbook, read_workbook
@@ -151,8 +152,8 @@ def _read_columns(file: Path, reading: Reading) -> list[Column]:
         return reader(file)
     if is_workbook(file):
         return read_workbook(file, reading.decimal)
-    text = decode(file, reading.encoding)
-    read = _lvm.read_lvm if text.startswith(_lvm.MARK) else read_text
+    text = load_text(file, reading.encoding)
+    read = _lvm.read_lvm if text.data.startswith(_lvm.MARK) else read_text
     return read(text, reading.sep, reading.decimal)
 
 

@@ -1,9 +1,9 @@
 """Turning the cells of a table, from text or from a workbook, into columns."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby, zip_longest
+from itertools import compress, groupby, zip_longest
 from typing import Any
 
 import numpy as np
@@ -30,7 +30,7 @@ class Table:
     header: Header
     #: One array a column, with NaN or no bytes if empty, and each row's number.
     cells: list[NDArray[Any]]
-    numbers: NDArray[np.int64]
+    numbers: Sequence[int]
     decimal: str
     #: "line" or "row", and what returns the rows from a number on, as they are written.
     noun: str
@@ -44,7 +44,7 @@ def to_columns(table: Table) -> list[Column]:
     table = _without_blank_rows(table)
     for index in set(range(width, len(table.cells))) - layout.margin:
         if (extra := ~_is_empty(table.cells[index])).any():
-            number = table.numbers[extra.argmax()]
+            number = table.numbers[int(extra.argmax())]
             raise ValueError(f"{table.noun} {number} has more than {width} fields")
     beside = [
         [cell if i in layout.margin else "" for i, cell in enumerate(row)]
@@ -99,7 +99,7 @@ def _without_blank_rows(table: Table) -> Table:
         if not is_blank.any():
             return table
     kept = [cells[~is_blank] for cells in table.cells]
-    return replace(table, cells=kept, numbers=table.numbers[~is_blank])
+    return replace(table, cells=kept, numbers=list(compress(table.numbers, ~is_blank)))
 
 
 def _read_column(table: Table, index: int) -> Column | None:
@@ -164,7 +164,7 @@ def _rises(values: NDArray[Any]) -> bool:
 def _describe(table: Table, index: int, is_finite: NDArray[np.bool_]) -> str:
     """Say why the first bad cell of a column is no sample."""
     row, names = int(is_finite.argmin()), table.header.row
-    number, cell = int(table.numbers[row]), table.cells[index][row]
+    number, cell = table.numbers[row], table.cells[index][row]
     place = f"{table.noun} {number}"
     channel = table.header.names[index] or f"column {index + 1}"
     following = table.rows_from(number)

@@ -1,81 +1,22 @@
 """Reading delimited text."""
 
-import codecs
 import csv
-import gzip
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from io import BytesIO
 from itertools import islice
-from pathlib import Path
-from typing import Any
 
-import numpy as np
-import pandas as pd
-from charset_normalizer import from_bytes
 from clevercsv import Detector
-from numpy.typing import NDArray
 
-from ._columns import Column, check_size
+from ._columns import Column
 from ._header import Header, find_header
 from ._layout import MAX_HEAD_LINES, Layout, Rows, count_footer, find_layout
+from ._lines import Text
+from ._parse import parse_rows
 from ._table import Table, detect_decimal, to_columns
 
 _MAX_LINE_LENGTH = 2**16
 _SNIFFED_LINES = 20
-_CELLS_A_CHUNK = 2**18
-_ARCHIVES = (".zip", ".7z", ".rar", ".bz2", ".xz", ".zst", ".tar", ".tgz")
-_CONTROLS = re.compile(rb"[\x01-\x08\x0e-\x19]|\0\0\0")
-
-
-def decode(path: Path, encoding: str | None) -> str:
-    """Return a file's text, with a line feed at the end of each line."""
-    data = _unpack(path) if path.suffix.lower() == ".gz" else path.read_bytes()
-    _refuse_binary(data[:4096], path.suffix.lower())
-    if encoding is not None:
-        text = codecs.decode(data, encoding)
-    elif (
-        best := from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    ) is None:
-        raise ValueError("it is not UTF-8, UTF-16 or cp1252 text; state its encoding")
-    else:
-        text = str(best)
-    # pandas would take the digits before one for the whole number.
-    if (nul := text.find("\0")) >= 0:
-        line = text.count("\n", 0, nul) + 1
-        raise ValueError(f"line {line} holds a NUL: it is damaged, or is not text")
-    text = text.removeprefix("\ufeff")
-    if re.search("\r[^\n]", text[:_MAX_LINE_LENGTH]):
-        return re.sub("\r*\n|\r", "\n", text)
-    return text
-
-
-def _unpack(path: Path) -> bytes:
-    data = BytesIO()
-    with gzip.open(path) as file:
-        while data.write(file.read(2**24)):
-            check_size(data.tell())
-    return data.getvalue()
-
-
-def _refuse_binary(head: bytes, suffix: str) -> None:
-    if suffix in _ARCHIVES:
-        raise ValueError(f"it is a {suffix} archive, which is not read; unpack it")
-    is_wide = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    if not is_wide and len(_CONTROLS.findall(head)) > max(4, len(head) / 50):
-        raise ValueError(
-            f"it is in a binary format ({suffix or 'without a suffix'}) that is not "
-            "read; export it as text, such as CSV, from the program that wrote it"
-        )
-
-
-def lines_of(text: str, start: int = 0) -> Iterator[str]:
-    """Yield the lines one by one, with their ends."""
-    while start < len(text):
-        stop = text.find("\n", start) + 1 or len(text)
-        yield text[start:stop]
-        start = stop
 
 
 def split(line: str, sep: str) -> list[str]:
@@ -91,34 +32,34 @@ def split(line: str, sep: str) -> list[str]:
     return [cell.strip().strip('"') for cell in cells]
 
 
-def read_text(text: str, sep: str | None, decimal: str | None) -> list[Column]:
+def read_text(text: Text, sep: str | None, decimal: str | None) -> list[Column]:
     """Return the columns of the one table in the text."""
     mark = sep or _sniff(text)
     layout = find_layout(_rows_of(text, mark))
-    lines = list(islice(lines_of(text), len(layout.above)))
+    *above, (start, _) = islice(text.spans(), len(layout.above) + 1)
     if mark == " ":
-        layout = replace(layout, above=[_split_names(x, layout.width) for x in lines])
+        rows = [_split_names(text.part(*span), layout.width) for span in above]
+        layout = replace(layout, above=rows)
     header = find_header(layout)
     _check_header(header, layout, mark)
-    start = sum(map(len, lines))
-    body = text[start : _end_of_rows(text, start, layout, mark)]
+    stop = _end_of_rows(text, start, layout, mark)
     if sep is None and mark == "," and not header.row:
-        _refuse_commas_in_two_roles(body)
-    decimal = decimal or detect_decimal(layout.top) or _later_decimal(body, mark)
+        _refuse_commas_in_two_roles(text, start, stop)
+    decimal = decimal or detect_decimal(layout.top) or _later_decimal(text, start, mark)
     width = max(len(header.names), *map(len, layout.top))
-    cells = _parse(body, mark, decimal, width, layout)
+    cells = parse_rows(text, (start, stop), mark, decimal, width, layout)
 
     def rows_from(number: int) -> Rows:
-        following = text.split("\n", number - 1)[-1]
-        return [split(line, mark) for line in islice(lines_of(following), 100)]
+        offset = len(text.data) - len(text.data.split(b"\n", number - 1)[-1])
+        return [split(line, mark) for line in islice(text.lines(offset), 100)]
 
-    numbers = np.arange(len(lines) + 1, len(lines) + 1 + len(cells[0]))
+    numbers = range(len(above) + 1, len(above) + 1 + len(cells[0]))
     return to_columns(Table(layout, header, cells, numbers, decimal, "line", rows_from))
 
 
-def _rows_of(text: str, sep: str) -> Iterator[list[str]]:
+def _rows_of(text: Text, sep: str) -> Iterator[list[str]]:
     """Yield a row for each line. A name with a line break goes to its last line."""
-    lines = lines_of(text)
+    lines = text.lines()
     for line in lines:
         parts = [line]
         if line.count('"') % 2 and re.search(
@@ -143,9 +84,10 @@ def _split_names(line: str, width: int) -> list[str]:
     return [line.strip()] if is_note and cells else cells
 
 
-def _sniff(text: str) -> str:
+def _sniff(text: Text) -> str:
     """Return the delimiter of the lines that are most likely to be samples."""
-    head = text[: 8 * _MAX_LINE_LENGTH].split("\n", MAX_HEAD_LINES)[:MAX_HEAD_LINES]
+    start = text.data[: 8 * _MAX_LINE_LENGTH].decode("ascii", "replace")
+    head = start.split("\n", MAX_HEAD_LINES)[:MAX_HEAD_LINES]
     lines = head[: max(1, len(head) - 1)]
     digits = (line for line in reversed(lines) if re.match(r'[\s,;|"+.-]*\d', line))
     sample = list(islice(digits, _SNIFFED_LINES))
@@ -180,70 +122,32 @@ def _check_header(header: Header, layout: Layout, sep: str) -> None:
         )
 
 
-def _end_of_rows(text: str, start: int, layout: Layout, sep: str) -> int:
+def _end_of_rows(text: Text, start: int, layout: Layout, sep: str) -> int:
     """Return where the last sample ends, before blank lines and any footer."""
-    stops = [len(text)]
+    stops = [len(text.data)]
 
     def rows_from_the_end() -> Iterator[list[str]]:
         while (stop := stops[-1]) > start:
-            stops.append(text.rfind("\n", 0, stop - 1) + 1)
-            yield split(text[stops[-1] : stop][:_MAX_LINE_LENGTH], sep)
+            stops.append(text.data.rfind(b"\n", 0, stop - 1) + 1)
+            yield split(text.part(stops[-1], stop)[:_MAX_LINE_LENGTH], sep)
 
     return stops[count_footer(rows_from_the_end(), layout)]
 
 
-def _refuse_commas_in_two_roles(body: str) -> None:
+def _refuse_commas_in_two_roles(text: Text, start: int, stop: int) -> None:
     pairs = re.compile(r"[+-]?\d+,\d+(,[+-]?\d+,\d+)*\s*")
-    if all(map(pairs.fullmatch, islice(lines_of(body), 50))):
+    spans = [span for span in islice(text.spans(start), 50) if span[0] < stop]
+    if all(pairs.fullmatch(text.part(*span)) for span in spans):
         raise ValueError(
             "its commas may be delimiters or decimal marks; state sep=',' if they are "
             "all delimiters, or sep=';' for a single column of decimals"
         )
 
 
-def _later_decimal(body: str, sep: str) -> str:
+def _later_decimal(text: Text, start: int, sep: str) -> str:
     """Return the decimal mark of a table that starts with whole numbers."""
-    if ('"' if sep == "," else ",") not in body:
+    if text.data.find(b'"' if sep == "," else b",", start) < 0:
         return "."
     edge = '"' if sep == "," else rf'[\s"{re.escape(sep)}]'
-    return "," if re.search(rf"(^|{edge})[+-]?\d+,\d[\deE+-]*({edge}|$)", body) else "."
-
-
-def _parse(
-    body: str, sep: str, decimal: str, width: int, layout: Layout
-) -> list[NDArray[Any]]:
-    """Return the cells of each column, and of one more that should be empty."""
-    # As bytes, time stamps need no object each. Later ones may have more digits.
-    stamps = {
-        i: f"S{len(layout.top[-1][i].encode()) + 16}"
-        for i, kind in enumerate(layout.shape)
-        if kind == "t"
-    }
-    try:
-        # Chunks stay in the processor's cache, and one bad cell slows only its own.
-        chunks = [
-            [np.asarray(column, stamps.get(i)) for i, column in chunk.items()]
-            for chunk in pd.read_csv(
-                BytesIO(body.encode()),
-                sep=r"\s+" if sep == " " else sep,
-                decimal=decimal,
-                header=None,
-                names=range(width + 1),
-                index_col=False,
-                dtype=stamps,
-                skip_blank_lines=False,
-                skipinitialspace=" " in body,
-                keep_default_na=False,
-                na_values=[""],
-                low_memory=False,
-                chunksize=max(2048, _CELLS_A_CHUNK // width),
-            )
-        ]
-    except pd.errors.ParserError as error:
-        cause = re.sub(
-            r"(?<=line )\d+|(?<=row )\d+",
-            lambda number: str(int(number[0]) + len(layout.above)),
-            str(error).strip(),
-        )
-        raise ValueError(f"a row does not fit the table: {cause}") from None
-    return [np.concatenate(parts) for parts in zip(*chunks, strict=True)]
+    number = re.compile(rf"{edge}[+-]?\d+,\d[\deE+-]*({edge}|$)".encode())
+    return "," if number.search(text.data, start) else "."

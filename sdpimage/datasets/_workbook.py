@@ -90,7 +90,7 @@ def _read_sheet(rows: Sheet, layout: Layout, decimal: str | None) -> list[Column
     def rows_from(number: int) -> Rows:
         return [_as_texts(row) for row in rows[number - 1 : number + 99]]
 
-    numbers = np.arange(first + 1, last + 1)
+    numbers = range(first + 1, last + 1)
     table = Table(
         layout, find_header(layout), cells, numbers, decimal, "row", rows_from
     )

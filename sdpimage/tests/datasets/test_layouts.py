@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from sdpimage import read_recording
+from sdpimage.datasets import _parse
 
 pytestmark = pytest.mark.filterwarnings("error")
 SIGNAL = np.random.default_rng(0).normal(5, 20, (2, 80)).round(3)
@@ -268,3 +269,18 @@ def test_a_damaged_row_is_never_skipped(read, row, damage):
     text = rows("{},{}", 0, row) + rows(damage, row, row + 1) + rows("{},{}", row + 1)
     with pytest.raises(ValueError, match=rf"line {row + 2}\b"):
         read("a,b\n" + text)
+
+
+def test_blocks_of_a_large_file_join_up(read, monkeypatch):
+    monkeypatch.setattr(_parse, "_BLOCK_BYTES", 100)
+    text = "Time,a,b,note\n" + rows("8:00:00.{us:06},{},{},é", 0, 70)
+    whole = read(
+        text
+        + rows('8:00:00.{us:06},{},{},"two\nlines"', 70, 79)
+        + rows("8:00:00.{us:06},{},{},", 79)
+    )
+    assert (whole.sample_rate, whole.signal.tolist()) == (500, SIGNAL.tolist())
+    with pytest.raises(ValueError, match="line 72, channel b: 'OVER'"):
+        read(text + "8:00:00.14,1,OVER,é\n")
+    with pytest.raises(ValueError, match="line 72"):
+        read(text + "8:00:00.14,1,2,3,4,5,6\n")

@@ -1,0 +1,78 @@
+"""Parsing the rows of a text, a block at a time and on all cores."""
+
+import re
+from concurrent.futures import ThreadPoolExecutor
+from io import BytesIO
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import cpu_count
+from numpy.typing import NDArray
+
+from ._layout import Layout
+from ._lines import Text
+
+_BLOCK_BYTES = 2**21
+
+
+def parse_rows(
+    text: Text,
+    span: tuple[int, int],
+    sep: str,
+    decimal: str,
+    width: int,
+    layout: Layout,
+) -> list[NDArray[Any]]:
+    """Return the cells of each column, and of one more that should be empty."""
+    # As bytes, time stamps need no object each. Later ones may have more digits.
+    stamps = {
+        index: f"S{len(layout.top[-1][index].encode()) + 10}"
+        for index, kind in enumerate(layout.shape)
+        if kind == "t"
+    }
+
+    def parse(span: tuple[int, int]) -> list[NDArray[Any]]:
+        block = text.data[slice(*span)]
+        try:
+            cells = pd.read_csv(
+                BytesIO(block if block.isascii() else text.part(*span).encode()),
+                sep=r"\s+" if sep == " " else sep,
+                decimal=decimal,
+                header=None,
+                names=range(width + 1),
+                index_col=False,
+                dtype=stamps,
+                skip_blank_lines=False,
+                skipinitialspace=b" " in block,
+                keep_default_na=False,
+                na_values=[""],
+                low_memory=False,
+            )
+        except pd.errors.ParserError as error:
+            n_above = text.data.count(b"\n", 0, span[0])
+            cause = re.sub(
+                r"(?<=line )\d+|(?<=row )\d+",
+                lambda number: str(int(number[0]) + n_above),
+                str(error).strip(),
+            )
+            raise ValueError(f"a row does not fit the table: {cause}") from None
+        return [np.asarray(column, stamps.get(i)) for i, column in cells.items()]
+
+    spans = list(pairwise(_edges(text.data, *span)))
+    if len(spans) == 1:
+        return parse(span)
+    with ThreadPoolExecutor(cpu_count()) as pool:
+        blocks = list(pool.map(parse, spans))
+        return list(pool.map(np.concatenate, zip(*blocks, strict=True)))
+
+
+def _edges(data: bytes, start: int, stop: int) -> list[int]:
+    """Return offsets between blocks: ends of lines that are not inside quotes."""
+    edges, end = [start], start
+    has_quotes = data.find(b'"', start, stop) >= 0
+    while end := data.find(b"\n", end + _BLOCK_BYTES, stop - 1) + 1:
+        if not (has_quotes and data.count(b'"', edges[-1], end) % 2):
+            edges.append(end)
+    return [*edges, stop]
