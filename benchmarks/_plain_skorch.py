@@ -6,7 +6,12 @@ import torch
 from skorch import NeuralNetClassifier
 from skorch.callbacks import Freezer
 
-NAMES = {"resnet18": "resnet18.tv_in1k", "efficientnet_b0": "efficientnet_b0.ra_in1k"}
+NAMES = {
+    "resnet18": "resnet18.tv_in1k",
+    "vgg16": "vgg16.tv_in1k",
+    "efficientnet_b0": "efficientnet_b0.ra_in1k",
+    "mobilenet_v2": "mobilenetv2_100.ra_in1k",
+}
 TOPS = {
     "resnet18": ("layer4.",),
     "efficientnet_b0": ("blocks.5", "blocks.6", "conv_head"),
@@ -23,7 +28,21 @@ class Planes(torch.nn.Module):
         self.head = torch.nn.Linear(n_planes * self.net.num_features, N_CLASSES)
 
     def forward(self, colour):
-        return self.head(self.net(colour.flatten(0, 1)).reshape(len(colour), -1))
+        maps = self.net.forward_features(colour.flatten(0, 1))
+        return self.head(maps.mean(dim=(2, 3)).reshape(len(colour), -1))
+
+
+class TwoStages(torch.nn.Module):
+    """The means of ResNet18's first two stages, as the default recipes use them."""
+
+    def __init__(self):
+        super().__init__()
+        options = {"pretrained": True, "features_only": True, "out_indices": (1, 2)}
+        self.net = timm.create_model(NAMES["resnet18"], **options)
+
+    def forward(self, colour):
+        means = [maps.mean(dim=(2, 3)) for maps in self.net(colour.flatten(0, 1))]
+        return torch.cat(means, dim=1).reshape(len(colour), -1)
 
 
 def to_colour(images):
@@ -36,7 +55,7 @@ def to_colour(images):
 
 
 def plain_net(backbone, n_planes, train="all", **params):
-    tuned = {"head": (), "top": TOPS[backbone], "all": ("",)}[train]
+    tuned = {"head": (), "top": TOPS.get(backbone), "all": ("",)}[train]
     learning = ("head.", *(f"net.{name}" for name in tuned))
     return NeuralNetClassifier(
         Planes(backbone, n_planes),

@@ -1,16 +1,21 @@
-"""The networks beside plain skorch, and the default recipe beside the SDP paper's."""
+"""The networks beside ONNX Runtime and skorch, and the default beside the paper's."""
 
 import sys
+from copy import deepcopy
 from functools import partial
 
 import numpy as np
 import torch
-from _plain_skorch import N_CLASSES, copy_head, plain_net, to_colour
+from _onnx_runtime import onnx_function
+from _plain_skorch import N_CLASSES, TwoStages, copy_head, plain_net, to_colour
 from _speed_sdp import matplotlib_images
 from _timing import Row, describe, seconds
+from scipy.special import softmax
+from skorch import NeuralNet
 
 from sdpimage import (
     CNNClassifier,
+    CNNEmbedder,
     evaluate,
     make_classifier,
     make_milling,
@@ -20,64 +25,121 @@ from sdpimage import (
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 # A GPU needs more work to be timed on, and rounds to fewer digits.
-SCALE, TOLERANCE = (8, 5e-2) if DEVICE == "cuda" else (1, 1e-3)
+SCALE, TOLERANCE = (16, 5e-2) if DEVICE == "cuda" else (1, 1e-3)
 EPOCHS, BATCH_SIZE, N_FOLDS = 20, 16, 5
-FIT_TARGETS = {"head": 15, "top": 2, "all": 1.2}
+BATCH_SIZES = (64, 256) if DEVICE == "cuda" else (1, 4, 16)
 
 
-def simulated_images(count, n_planes, size, dtype="float32"):
+def simulated_images(count, n_planes, size):
     data = make_milling(n_tools=12, random_state=0)
     w = make_windows(data.recordings, data.y, step=128)
     rows = np.random.default_rng(0).integers(len(w.X), size=count)
     windows = w.X[rows][:, np.arange(n_planes) % w.X.shape[1]]
     labels = np.unique(w.y, return_inverse=True)[1][rows] % N_CLASSES
-    return sdp_images(windows, image_size=size, scale="dataset", dtype=dtype), labels
+    return sdp_images(windows, image_size=size, scale="dataset"), labels
 
 
 def on_cpu(target):
     return target if DEVICE == "cpu" else None
 
 
-def time_predict(backbone, count, n_planes, size, dtype, target):
-    X, y = simulated_images(max(count, 64), n_planes, size, dtype)
-    model = CNNClassifier(backbone, random_state=0).fit(X[:64], y[:64])
+def rival_function(net, colour):
+    """Return the faster rival's name, and its function of a batch size."""
+    if DEVICE == "cpu":
+        return "ONNX Runtime", partial(onnx_function(net.module_, colour[:1]), colour)
+
+    def run(batch_size):
+        net.batch_size = batch_size
+        return net.forward(colour).numpy()
+
+    return "skorch", run
+
+
+def best_batch(run, sizes, repeats):
+    """Return the batch size at which `run` is fastest, and that time."""
+    times = {size: seconds(partial(run, size), repeats) for size in sizes}
+    return min(times.items(), key=lambda item: item[1])
+
+
+def check_equal(ours, theirs):
+    if np.abs(ours - theirs).max() > TOLERANCE:
+        sys.exit("The results differ, so the times cannot be compared.")
+
+
+def time_predict(backbone, count, n_planes=1, size=224, target=None):
+    X, y = simulated_images(max(count, 12), n_planes, size)
+    model = CNNClassifier(backbone, precision="float32", random_state=0)
+    model.fit(X[:12], y[:12])
     X, net = X[:count], plain_net(backbone, n_planes, device=DEVICE).initialize()
     copy_head(model, net)
-    theirs = partial(net.predict_proba, to_colour(X))
-    moved = np.abs(model.predict_proba(X) - theirs()).max()
-    print(f"{backbone}: probabilities differ by {moved:.1e}", file=sys.stderr)
-    if moved > TOLERANCE:
-        sys.exit("The probabilities differ, so the times cannot be compared.")
-    repeats = 2 if count > 1 else 20
-    ours = seconds(partial(model.predict_proba, X), repeats)
-    work = f"predict, {backbone}, {describe(X)}"
-    yield Row(work, ours, "skorch", seconds(theirs, repeats), on_cpu(target))
+    name, run = rival_function(net, to_colour(X))
+    check_equal(model.predict_proba(X), softmax(run(count), axis=1))
+    repeats = 3 if count > 1 else 20
+    sizes = {min(size, count) for size in BATCH_SIZES}
+    batch_size, theirs = best_batch(run, sizes, repeats)
+
+    calls = {"predict": deepcopy(model).set_params(precision="auto").predict_proba}
     if target:
-        times = {}
-        for batch_size in (4, 16) if DEVICE == "cpu" else (64, 256):
-            net.batch_size = batch_size
-            times[batch_size] = seconds(theirs, repeats)
-        best = min(times, key=times.get)
-        yield Row(work, ours, f"skorch, batch_size={best}", times[best])
+        calls["embed"] = CNNEmbedder(backbone).fit(X).transform
+    if backbone in ("resnet18", "vgg16"):
+        calls["predict in float32"] = model.predict_proba
+    for work, call in calls.items():
+        yield Row(
+            f"{work}, {backbone}, {describe(X)}",
+            seconds(partial(call, X), repeats + 1),
+            f"{name}, batches of {batch_size}",
+            theirs,
+            None if "float32" in work else on_cpu(target),
+        )
 
 
-def time_fit(backbone, train, count, n_planes, size, dtype, has_target):
-    X, y = simulated_images(count, n_planes, size, dtype)
-    colour, options = to_colour(X), {"batch_size": BATCH_SIZE, "device": DEVICE}
-    model = CNNClassifier(backbone, train=train, random_state=0, **options)
-    model.set_params(max_epochs=1).fit(X[:32], y[:32])
-    ours = seconds(partial(model.set_params(max_epochs=EPOCHS).fit, X, y), 1)
-    plain_net(backbone, n_planes, train, max_epochs=1, **options).fit(
-        colour[:32], y[:32]
-    )
-    net = plain_net(backbone, n_planes, train, max_epochs=EPOCHS, **options)
+def time_small_planes(count):
+    X, _ = simulated_images(count, 3, 32)
+    embedder = CNNEmbedder(stages=(1, 2)).fit(X)
+    net = NeuralNet(TwoStages(), torch.nn.MSELoss, device=DEVICE).initialize()
+    name, run = rival_function(net, to_colour(X))
+    check_equal(embedder.transform(X), run(count))
+    batch_size, theirs = best_batch(run, {min(n, count) for n in (4, 16, 256)}, 3)
+    ours = seconds(partial(embedder.transform, X), 3)
+    work = f"embed, two stages of resnet18, {describe(X)}"
+    return Row(work, ours, f"{name}, batches of {batch_size}", theirs)
+
+
+def time_fit(backbone, train, count, n_planes=1, size=224, target=None):
+    X, y = simulated_images(count, n_planes, size)
+    colour = to_colour(X)
+    net = plain_net(backbone, n_planes, train, max_epochs=1, device=DEVICE)
+    net.fit(colour[:BATCH_SIZE], y[:BATCH_SIZE])
+
+    def one_epoch(batch_size):
+        net.batch_size = batch_size
+        net.partial_fit(colour, y)
+
+    # On a GPU a larger batch is always faster, and is another recipe.
+    sizes = (8, 16, 32) if DEVICE == "cpu" else (BATCH_SIZE,)
+    batch_size, _ = best_batch(one_epoch, sizes, 1)
+    options = {"max_epochs": EPOCHS, "batch_size": batch_size, "device": DEVICE}
+    net = plain_net(backbone, n_planes, train, **options)
     theirs = seconds(partial(net.fit, colour, y), 1)
-    for history in (model.history_, net.history):
-        if not history[-1, "train_loss"] < history[0, "train_loss"]:
-            sys.exit("A net does not learn, so the times cannot be compared.")
-    work = f"fit {train}, {backbone}, {describe(X)}"
-    target = FIT_TARGETS[train] if has_target else None
-    return Row(work, ours, "skorch", theirs, on_cpu(target))
+
+    both = (backbone, train) == ("resnet18", "all")
+    for precision in ("auto", "float32") if both else ("auto",):
+        model = CNNClassifier(
+            backbone, train=train, precision=precision, random_state=0
+        )
+        model.set_params(max_epochs=1).fit(X[:BATCH_SIZE], y[:BATCH_SIZE])
+        ours = seconds(partial(model.set_params(max_epochs=EPOCHS).fit, X, y), 1)
+        for history in (model.history_, net.history):
+            if not history[-1, "train_loss"] < history[0, "train_loss"]:
+                sys.exit("A net does not learn, so the times cannot be compared.")
+        is_auto = precision == "auto"
+        yield Row(
+            f"fit {train}{'' if is_auto else ' in float32'}, {backbone}, {describe(X)}",
+            ours,
+            f"skorch, batches of {batch_size}",
+            theirs,
+            on_cpu(target) if is_auto else None,
+        )
 
 
 def time_evaluation():
@@ -104,13 +166,16 @@ def time_evaluation():
 
 
 def time_cnn():
-    for backbone in ("resnet18", "efficientnet_b0"):
-        yield from time_predict(backbone, 256 * SCALE, 1, 224, "float32", 2)
-        yield from time_predict(backbone, 20 * SCALE, 6, 224, "uint8", 2)
-        yield from time_predict(backbone, 500 * SCALE, 1, 100, "float32", None)
-        yield from time_predict(backbone, 1, 1, 224, "float32", None)
-    for train in FIT_TARGETS:
-        yield time_fit("resnet18", train, 96 * SCALE, 1, 224, "float32", True)
-        yield time_fit("efficientnet_b0", train, 48 * SCALE, 1, 224, "uint8", True)
-        yield time_fit("resnet18", train, 96 * SCALE, 6, 56, "uint8", False)
+    yield from time_predict("resnet18", 48 * SCALE, target=2)
+    yield from time_predict("vgg16", 8 * SCALE, target=2)
+    yield from time_predict("efficientnet_b0", 48 * SCALE, target=1.2)
+    yield from time_predict("mobilenet_v2", 48 * SCALE, target=1.2)
+    yield from time_predict("resnet18", 1)
+    yield time_small_planes(1000)
+    yield time_small_planes(16)
+    yield from time_fit("resnet18", "all", 32 * SCALE, target=2)
+    yield from time_fit("resnet18", "all", 32 * SCALE, 6, 56, target=2)
+    yield from time_fit("resnet18", "top", 32 * SCALE, target=2)
+    yield from time_fit("resnet18", "head", 32 * SCALE, target=15)
+    yield from time_fit("efficientnet_b0", "top", 32 * SCALE, target=2)
     yield time_evaluation()

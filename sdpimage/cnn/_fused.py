@@ -6,6 +6,7 @@ runs is a copy, with BatchNorm folded in and a first convolution that takes one 
 
 from contextlib import suppress
 from copy import deepcopy
+from itertools import pairwise
 from types import FunctionType
 from weakref import WeakKeyDictionary
 
@@ -16,6 +17,7 @@ from xxhash import xxh3_64_intdigest
 
 from ._backbones import stage_maps
 from ._devices import computing_in, own_precision
+from ._fused_layers import FrozenBlock, GreyToPair, PoolAndReLU
 from ._inputs import GreyToColour
 from ._onednn import ENDINGS, FrozenConv
 from ._resnet import ResidualBlock
@@ -42,7 +44,7 @@ class FrozenStages:
     ) -> None:
         with torch.no_grad(), own_precision(device):
             plain = deepcopy(stages).cpu().eval().requires_grad_(False)
-            fused = _fuse_if_equal(plain, size)
+            fused = _fuse_if_equal(plain, size, device)
         self.stages = (plain if fused is None else fused).to(device)
         is_cast = fused is not None and not isinstance(fused[0], Uncut)
         self.autocast = torch.float32 if is_cast else dtype
@@ -91,34 +93,9 @@ def _digest(tensor: Tensor) -> int:
     return xxh3_64_intdigest(tensor.numpy(force=True).ravel("K").data)
 
 
-class GreyToPair(nn.Module):
-    """Turn a grey plane into two channels: itself about mid-grey, and ones.
-
-    Each colour is a sum of these two, also in the padding. So a first convolution
-    needs two channels, which is what bfloat16's instructions take at once.
-    """
-
-    def forward(self, grey: Tensor) -> Tensor:
-        """Return both, stored channels-last."""
-        pair = torch.stack([grey[:, 0] - 0.5, torch.ones_like(grey[:, 0])], dim=-1)
-        return pair.permute(0, 3, 1, 2)
-
-
-class FrozenBlock(nn.Module):
-    """A residual block whose activations and sum are part of its convolutions."""
-
-    def __init__(self, block: ResidualBlock) -> None:
-        super().__init__()
-        self.first = FrozenConv(fuse_conv_bn_eval(block.conv1, block.bn1), nn.ReLU())
-        self.second = FrozenConv(fuse_conv_bn_eval(block.conv2, block.bn2), nn.ReLU())
-        self.downsample = block.downsample
-
-    def forward(self, x: Tensor) -> Tensor:
-        """Return the activated sum."""
-        return self.second(self.first(x), self.downsample(x))
-
-
-def _fuse_if_equal(plain: nn.Sequential, size: tuple[int, ...]) -> nn.Sequential | None:
+def _fuse_if_equal(
+    plain: nn.Sequential, size: tuple[int, ...], device: torch.device
+) -> nn.Sequential | None:
     """Fusing takes layers to run as they are declared, which only a trial can show."""
     generator = torch.Generator().manual_seed(0)
     grey = torch.rand(1, 1, *size, generator=generator, dtype=torch.float32)
@@ -127,6 +104,8 @@ def _fuse_if_equal(plain: nn.Sequential, size: tuple[int, ...]) -> nn.Sequential
         fused = deepcopy(plain)
         _fuse_children(fused)
         _take_one_plane(fused[0])
+        for stage in fused if device.type == "cpu" else ():
+            _speed_pooling(stage)
         pairs = zip(stage_maps(fused, grey), expected, strict=True)
         if all(a.dist(b) <= _AGREEMENT * b.norm() for a, b in pairs):
             return fused
@@ -169,3 +148,10 @@ def _take_one_plane(stage: nn.Module) -> None:
         weight = torch.einsum("ochw,pc->ophw", first.weight, mixture)
         first.weight = nn.Parameter(weight, requires_grad=False)
         stage.colours = GreyToPair()
+
+
+def _speed_pooling(stage: nn.Module) -> None:
+    for (name, pool), (next_name, layer) in pairwise(list(stage.named_children())):
+        if type(pool) is nn.MaxPool2d and type(layer) is nn.ReLU and not pool.ceil_mode:
+            setattr(stage, name, PoolAndReLU(overlaps=pool.kernel_size == 3))
+            setattr(stage, next_name, nn.Identity())

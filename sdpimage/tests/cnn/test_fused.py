@@ -5,6 +5,7 @@ import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
+from sdpimage import CNNEmbedder
 from sdpimage.cnn import _fused, _onednn
 from sdpimage.cnn._backbones import BACKBONES, load_stages
 
@@ -118,3 +119,34 @@ def test_a_callers_autocast_changes_nothing_then_or_later(train):
     with torch.autocast("cpu", torch.bfloat16):
         assert_array_equal(model.fit(X, y).predict_proba(X), expected)
     assert_array_equal(model.predict_proba(X), expected)
+
+
+@pytest.mark.parametrize(
+    ("backbone", "size", "has_it", "is_rounded"),
+    [
+        ("resnet18", 57, True, True),
+        ("vgg16", 57, True, True),
+        ("resnet18", 57, False, False),
+        ("resnet18", 48, True, False),
+        ("efficientnet_b0", 57, True, False),
+    ],
+)
+def test_auto_precision_rounds_only_where_that_is_safe_and_fast(
+    monkeypatch, backbone, size, has_it, is_rounded
+):
+    monkeypatch.setattr("sdpimage.cnn._devices.has_bfloat16", lambda _: has_it)
+    X, _ = stripes(2, size=size)
+    embedder = CNNEmbedder(backbone, device="cpu").fit(X)
+    auto = embedder.transform(X)
+    exact = embedder.set_params(precision="float32").transform(X)
+    moved = np.linalg.norm(auto - exact) / np.linalg.norm(exact)
+    assert auto.dtype == np.float32
+    assert (1e-4 < moved < 0.03) if is_rounded else moved == 0
+
+
+@pytest.mark.parametrize("train", ["top", "all"])
+def test_bfloat16_learns_and_keeps_float32_weights(train):
+    X, y = stripes()
+    model = quick(train=train, precision="bfloat16", device="cpu").fit(X[:16], y[:16])
+    assert model.score(X[16:], y[16:]) == 1
+    assert {p.dtype for p in model.net_.module_.parameters()} == {torch.float32}
