@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.signal import bilinear, lfilter
-from sklearn.utils import Bunch
 
 from .._numeric import draw_seed
 from .._validation import check_count, check_number, check_option
 from ..signals import SDP_PAPER_STATES, SDP_PAPER_THRESHOLDS, Recording, wear_states
+from ._data_set import Manifest
 
 SAMPLE_RATE = 12_000.0
 N_FLUTES = 3
@@ -44,7 +44,7 @@ def make_milling(
     changing_jobs: bool = False,
     settings: bool = False,
     random_state: int | np.random.RandomState | None = None,
-) -> Bunch:
+) -> Manifest:
     """Simulate the cutting forces of end mills from new to worn out.
 
     Each is a 10 mm, three-flute cutter sampled at 12 kHz, under one of the SDP
@@ -74,7 +74,7 @@ def make_milling(
 
     Returns
     -------
-    Bunch
+    Manifest
         ``recordings`` with channels Fx, Fy and Fz in newtons, and for each its state
         ``y`` (one of `SDP_PAPER_STATES`), its tool in ``groups``, and ``wear``, the
         worn area of the worst tooth in mm².
@@ -118,11 +118,13 @@ def make_milling(
             )
             recordings.append(recording)
             wear.append(area)
-    return Bunch(
-        recordings=recordings,
-        y=wear_states(wear, SDP_PAPER_THRESHOLDS, SDP_PAPER_STATES),
-        groups=np.array([recording.tool for recording in recordings]),
-        wear=np.array(wear),
+    return Manifest(
+        recordings,
+        wear_states(wear, SDP_PAPER_THRESHOLDS, SDP_PAPER_STATES),
+        wear=wear,
+        classes=SDP_PAPER_STATES,
+        thresholds=SDP_PAPER_THRESHOLDS,
+        wear_unit="mm²",
     )
 
 

@@ -8,4 +8,4 @@ from ._importance import channel_importance as channel_importance
 from ._result import Evaluation as Evaluation
 from ._splits import ToolKFold as ToolKFold
 from ._tool_curve import tool_learning_curve as tool_learning_curve
-from ._wear import WearEvaluation as WearEvaluation
+from ._wear_result import WearEvaluation as WearEvaluation

@@ -22,7 +22,8 @@ from ._classes import evaluate_classes
 from ._result import Evaluation
 from ._runs import run_trials
 from ._splits import find_groups, is_cut_table
-from ._wear import WearEvaluation, evaluate_wear
+from ._wear import evaluate_wear
+from ._wear_result import WearEvaluation
 
 
 def evaluate(

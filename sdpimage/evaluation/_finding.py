@@ -3,7 +3,7 @@
 import numpy as np
 
 from ._result import Evaluation
-from ._wear import WearEvaluation
+from ._wear_result import WearEvaluation
 
 
 def state_finding(evaluation: Evaluation) -> list[str]:
@@ -34,18 +34,29 @@ def state_finding(evaluation: Evaluation) -> list[str]:
 
 
 def state_tracking(tracking: WearEvaluation) -> str:
-    """Say how close the first tracker comes, beside the others."""
-    (_, row), *others = tracking.summary.iterrows()
-    rivals = "".join(
-        f" ({name}: {other['mean_absolute_error']:.3g})" for name, other in others
+    """Say how close the first method's wear comes, and how timely its alarm is."""
+    (method, row), *others = tracking.summary.iterrows()
+    rivals = "; ".join(
+        f"{k}: {other['mean_absolute_error']:.3g}" for k, other in others
     )
-    text = (
-        "Following each tool from its first cuts, the tracker misses the measured wear "
-        f"by {row['mean_absolute_error']:.3g} on average{rivals}, and its interval "
-        f"holds {row['coverage']:.0%} of the measurements."
-    )
-    if not np.isnan(row["balanced_accuracy"]):
-        text += (
-            f" Its states have a balanced accuracy of {row['balanced_accuracy']:.2f}."
-        )
-    return text
+    sentences = [
+        f"On tools that it was not trained on, '{method}' misses the measured wear by "
+        f"{row['mean_absolute_error']:.3g} on average{f' ({rivals})' if rivals else ''}."
+    ]
+    optional = {
+        "coverage": "Its interval holds {coverage:.0%} of the measurements.",
+        "balanced_accuracy": (
+            "Its states have a balanced accuracy of {balanced_accuracy:.2f}."
+        ),
+        "life_given_up": (
+            "Of the tools that wore out, its alarm was in time for {alarms_in_time:g}, "
+            "late for {alarms_late:g} and MISSED for {alarms_missed:g}, and it gave up "
+            "{life_given_up:.0%} of their life on average."
+        ),
+    }
+    sentences += [
+        text.format(**row)
+        for name, text in optional.items()
+        if not np.isnan(row.get(name, np.nan))
+    ]
+    return " ".join(sentences)

@@ -1,125 +1,153 @@
-"""Judging trackers: estimated against measured wear, and alarms early or late."""
+"""The trials of regressors and trackers: the methods and their baselines."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import clone
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.dummy import DummyRegressor
+from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
-from ..models import WearTracker
-from ..signals import Recording, check_wear, wear_states
-from ._baselines import CUT_NUMBER
-from ._runs import (
-    Run,
-    Trial,
-    gather_estimators,
-    gather_predictions,
-    gather_times,
-    seconds_a_repeat,
+from .._numeric import Floats, Indices, Mask
+from .._routing import refitted
+from .._validation import check_count
+from ..features import SettingsCompensator, SignalFeatures
+from ..models import ERROR, OK, RecordingRegressor, WearTracker
+from ..signals import Recording, check_wear, is_measured
+from ._baselines import (
+    CHANCE,
+    CUT_NUMBER,
+    FEATURES,
+    SETTINGS,
+    cut_numbers,
+    find_model,
+    settings_and_cuts,
+    window_options,
 )
+from ._runs import Run, Trial, judge_all, take
 from ._splits import make_folds
+from ._wear_result import WearEvaluation
+
+#: Estimators by name, each with the data that it takes.
+Entries = dict[str, tuple[Any, Any]]
 
 
-def tracker_trials(
-    trackers: Mapping[str, Any],
-    recordings: list[Recording],
+def evaluate_wear(
+    methods: Mapping[str, Any],
+    X: Any,
+    recordings: list[Recording] | None,
     y: ArrayLike,
     groups: NDArray[Any],
     cv: Any,
+    run: Callable[[Mapping[str, Trial]], dict[str, list[Run]]],
     *,
     baselines: bool,
-) -> dict[str, Trial]:
-    """Return a trial for each tracker, and for one that knows only the cut number."""
-    if not all(isinstance(tracker, WearTracker) for tracker in trackers.values()):
-        raise TypeError(
-            "estimators mixes trackers, which take wear, with classifiers, which take "
-            "states; evaluate them in two calls."
-        )
-    wear = check_wear(y, len(recordings))
-    tools = np.array([recording.tool for recording in recordings], object)
-    if (pd.Series(groups).groupby(tools).nunique() > 1).any():
-        raise ValueError("For a tracker, groups must keep each tool whole.")
-    folds = make_folds(cv, recordings, np.zeros(len(wear), int), groups)
-    if baselines:
-        blind = {"features": None, "amplitudes": False, "cut_number": True}
-        first = next(iter(trackers.values()))
-        trackers = {**trackers, CUT_NUMBER: clone(first).set_params(**blind)}
-    return {
-        name: Trial(tracker, recordings, wear, groups, folds)
-        for name, tracker in trackers.items()
-    }
+    measure_every: int | None,
+) -> WearEvaluation:
+    """Run the regressors, the trackers and their rivals on the same folds."""
+    wear = check_wear(y, len(groups))
+    has_wear = ~np.isnan(wear)
+    models = {name: find_model(method) for name, method in methods.items()}
+    trackers = [model for model in models.values() if isinstance(model, WearTracker)]
+    if recordings:
+        places = [(recording.tool, recording.order) for recording in recordings]
+        cuts = pd.DataFrame(places, columns=["tool", "order"])
+    else:
+        cuts = X.reindex(columns=["tool", "order"]).reset_index(drop=True)
+    cuts["measured"] = has_wear & (is_measured(recordings) if recordings else True)
+    is_told = np.zeros(len(wear), bool)
+    if measure_every is not None:
+        if not trackers:
+            raise ValueError("measure_every is for a WearTracker.")
+        is_told = _every(check_count(measure_every, "measure_every", low=2), cuts)
+    cuts["scored"] = cuts["measured"] & ~is_told
+
+    entries: Entries = {name: (method, X) for name, method in methods.items()}
+    if baselines and trackers:
+        entries |= _blind_trackers(trackers[0], X, recordings, cuts)
+    elif baselines and recordings:
+        entries |= _plain_regressors(recordings, next(iter(models.values())))
+
+    folds = make_folds(cv, X, np.zeros(len(wear), int), groups)
+    # Only a tracker has a use for cuts without wear.
+    with_wear = [
+        (a[has_wear[a]], b[has_wear[b]]) for a, b in folds if has_wear[b].any()
+    ]
+    predict = partial(_predict, told=np.where(is_told, wear, np.nan))
+    trials = {}
+    for name, (estimator, data) in entries.items():
+        own = folds if isinstance(find_model(estimator), WearTracker) else with_wear
+        trials[name] = Trial(estimator, data, wear, groups, own, predict)
+    limits = {name: getattr(m, "thresholds", None) for name, m in models.items()}
+    first = next(iter(limits.values()))
+    return WearEvaluation(run(trials), cuts, dict.fromkeys(trials, first) | limits)
 
 
-class WearEvaluation:
-    """The result of :func:`evaluate` for trackers. Printing it shows the summary.
-
-    Attributes
-    ----------
-    summary : DataFrame
-        For each method, over the pooled measurements: ``mean_absolute_error``, the
-        ``coverage`` and mean ``width`` of the interval, the ``balanced_accuracy`` of
-        the states (NaN without thresholds), and the seconds of ``fit_time`` and
-        ``predict_time`` for all folds.
-    by_group : DataFrame
-        The same scores for each ``method`` and ``group``, and: ``worn_cut``, the first
-        measured at or past the last threshold; ``alarm_cut``; and ``alarm_delay``, the
-        cuts by which the alarm was late, or early if negative. Each is NaN where that
-        never happened.
-    predictions : DataFrame
-        For each ``method``, ``repeat``, ``fold`` and ``recording``: its ``group``, the
-        ``true`` wear, and the columns of :meth:`WearTracker.track` with the estimate as
-        ``predicted``.
-    times, estimators
-        As for :class:`Evaluation`.
-    thresholds : dict
-        Each method's thresholds.
-    """
-
-    def __init__(
-        self, runs: Mapping[str, Sequence[Run]], thresholds: Mapping[str, Any]
-    ) -> None:
-        self.thresholds = dict(thresholds)
-        self.predictions = gather_predictions(runs)
-        self.times, self.estimators = gather_times(runs), gather_estimators(runs)
-        summary = self._tabulate(["method"], _scores)
-        self.summary = summary.join(seconds_a_repeat(self.times))
-        by_group = [self._tabulate(["method", "group"], f) for f in (_scores, _alarm)]
-        self.by_group = pd.concat(by_group, axis=1)
-
-    def __repr__(self) -> str:
-        return str(self.summary.to_string(float_format="{:.3g}".format))
-
-    def _tabulate(self, keys: list[str], score: Any) -> pd.DataFrame:
-        """Score each repeat of each part, and average over the repeats."""
-        parts = self.predictions.groupby([*keys, "repeat"])
-        rows = {key: score(part, self.thresholds[key[0]]) for key, part in parts}
-        table = pd.DataFrame.from_dict(rows, orient="index").rename_axis(
-            [*keys, "repeat"]
-        )
-        return table.groupby(keys).mean().loc[list(self.thresholds)]
+def _every(count: int, cuts: pd.DataFrame) -> Mask:
+    """Mark each tool's first measurement, and every `count`-th from there."""
+    ranks = cuts[cuts["measured"]].groupby("tool")["order"].rank("first") - 1
+    return (ranks.reindex(cuts.index) % count == 0).to_numpy()
 
 
-def _scores(table: pd.DataFrame, thresholds: Any) -> dict[str, float]:
-    table = table.dropna(subset="true")
-    balanced_accuracy = np.nan
-    if thresholds is not None:
-        true, predicted = (
-            wear_states(table[c], thresholds) for c in ("true", "predicted")
-        )
-        balanced_accuracy = pd.Series(true == predicted).groupby(true).mean().mean()
-    return {
-        "mean_absolute_error": (table["predicted"] - table["true"]).abs().mean(),
-        "coverage": table["true"].between(table["low"], table["high"]).mean(),
-        "width": (table["high"] - table["low"]).mean(),
-        "balanced_accuracy": balanced_accuracy,
-    }
+def _blind_trackers(
+    like: WearTracker, X: Any, recordings: list[Recording] | None, cuts: pd.DataFrame
+) -> Entries:
+    """Return trackers that hear no signal, with tables that hold none."""
+    names = ("thresholds", "names", "max_risk", "coverage", "patience")
+    options = {name: getattr(like, name) for name in names}
+    places = cuts[["tool", "order"]]
+    entries = {CUT_NUMBER: (WearTracker(**options), places)}
+    if recordings:
+        settings = pd.DataFrame([recording.settings or {} for recording in recordings])
+    else:
+        settings = X.filter(like.settings or []).reset_index(drop=True)
+    if len(settings.columns):
+        settings = settings.add_prefix("setting ")
+        tracker = WearTracker(**options, settings=list(settings))
+        entries[SETTINGS] = tracker, places.join(settings)
+    return entries
 
 
-def _alarm(table: pd.DataFrame, thresholds: Any) -> dict[str, float]:
-    worn = alarm = np.nan
-    if thresholds is not None:
-        worn = table["order"][table["true"] >= np.max(thresholds)].min()
-        alarm = table["order"][table["alarm"].astype(bool)].min()
-    return {"worn_cut": worn, "alarm_cut": alarm, "alarm_delay": alarm - worn}
+def _plain_regressors(recordings: list[Recording], like: Any) -> Entries:
+    """Return the rivals of an estimate from one cut."""
+    trees = make_pipeline(
+        SignalFeatures(), SettingsCompensator(), ExtraTreesRegressor()
+    )
+    options = window_options(recordings, like)
+    entries = {FEATURES: (RecordingRegressor(trees, **options), recordings)}
+    ridge = make_pipeline(StandardScaler(), Ridge())
+    blind = TransformedTargetRegressor(ridge, func=np.sqrt, inverse_func=np.square)
+    orders = cut_numbers(recordings)
+    if orders is not None:
+        entries[CUT_NUMBER] = blind, np.hstack([orders, np.sqrt(orders.clip(0))])
+    if (columns := settings_and_cuts(recordings)) is not None:
+        entries[SETTINGS] = blind, columns
+    nothing = np.zeros((len(recordings), 1))
+    return entries | {CHANCE: (DummyRegressor(strategy="median"), nothing)}
+
+
+def _predict(
+    estimator: Any, trial: Trial, test: Indices, *, told: Floats
+) -> dict[str, Any]:
+    X, model = take(trial.X, test), refitted(estimator)
+    if isinstance(model, WearTracker):
+        table = model.track(X, told[test])
+        for cut in table[table["status"] == ERROR].itertuples():
+            raise ValueError(
+                f"Cut {cut.order:g} of tool {cut.tool!r} cannot be scored: {cut.message}"
+            )
+        table = table.drop(columns=["tool", "order"])
+    elif isinstance(model, RecordingRegressor):
+        table = judge_all(model, X).drop(columns=["name", "cutting"])
+        table = table.rename(columns={"verdict": "state"})
+    else:
+        return {"predicted": np.ravel(estimator.predict(X))}
+    table = table.rename(columns={"wear": "predicted"})
+    table["withheld"] = table["status"] != OK
+    return {str(name): column.to_numpy() for name, column in table.items()}

@@ -1,83 +1,104 @@
-"""Following a tool's wear from its first cuts on."""
+"""Following a tool's wear through its life."""
 
-from collections.abc import Sequence
-from typing import Any, Self
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, RegressorMixin, clone
-from sklearn.linear_model import Ridge
-from sklearn.model_selection import GroupKFold
+from numpy.typing import ArrayLike
+from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from .._fitting import all_or_nothing
+from .._numeric import Floats
 from .._validation import check_count, check_number, check_option
 from ..signals import (
+    MaxWindows,
     Recording,
-    as_recordings,
-    check_wear,
-    cut_windows,
-    refuse_settings,
+    Setting,
+    Window,
+    as_items,
+    list_states,
     wear_states,
 )
-from ._history import Floats, Histories
-from ._image_features import image_features
-from ._sensors_mixin import SensorsMixin
-from ._tracker_views import TrackerViews
+from ._alarm import explain, risk_at_next_cut, sound_alarm, state_probabilities
+from ._base import warn_of_doubts
+from ._cut_model import CutModel
+from ._cut_table import is_placed
+from ._status import ERROR, NOT_CUTTING, OK, Inspection
+from ._tracker_views import rounded
+from ._wear_filter import WearFilter
 
-_INTERVAL_FOLDS = 10
+_UNPLACED = "It needs a tool and an order to be tracked."
+_TEXT = ["name", "status", "verdict", "message"]
 
 
-class WearTracker(SensorsMixin, RegressorMixin, BaseEstimator):
-    """Estimate a tool's wear at each cut, from its history up to that cut.
+class WearTracker(RegressorMixin, CutModel):
+    """Follow a tool from cut to cut: its wear, the cuts it has left, and an alarm.
 
-    A ridge regression weighs five views alike: the change in the image features and in
-    the amplitudes since the tool's earliest recording, the amplitudes themselves, their
-    sum over the cuts so far, and the cut number. The estimate never decreases, and no
-    later recording changes it. Recordings need a ``tool`` and an ``order``, and each
-    call needs the tool's history: the tracker keeps none between calls.
+    Each cut gives two estimates of the wear: one from that cut alone, and one from how
+    the signal has changed since the tool's first cut and from the work it has done. A
+    filter follows their mean, sets aside a wild cut, and takes any measurement as the
+    truth. No later cut changes an earlier estimate. The tracker keeps nothing between
+    calls, so each call needs the tool's history.
 
     Parameters
     ----------
     thresholds : array-like, default=None
         The wear at which each later state begins, as for :func:`wear_states`. The last
-        one sets off the alarm.
+        one ends the tool's life. Without it there are no ``cuts_left`` and no alarm.
     names : sequence, default=None
         The names of the states. None numbers them.
+    max_risk : float or None, default=0.25
+        The alarm sounds once the chance that the tool is worn out by its next cut is
+        above this. Less makes a late alarm rarer, and gives up more of each tool's
+        life. None waits until `patience` cuts in a row point past the last threshold.
     coverage : float, default=0.9
-        The share of held-out tools' measurements that the interval is made to hold.
+        The share of unseen tools' measurements that the intervals are made to hold.
     patience : int, default=2
-        The alarm sounds once this many recordings in a row each point past the last
-        threshold, and stays on.
-    max_first_cut : float, default=3
-        A tool whose earliest recording is later than this cut is refused.
+        A jump in the signal is believed once it has lasted this many cuts in a row.
+    settings : sequence of str, default=None
+        The columns of a table that are cutting settings. Recordings bring their own.
+    max_first_cut : float, default=None
+        Refuse to track a tool whose history starts later than this cut. By default it
+        is tracked, with a wider interval.
     features : "images", transformer or None, default="images"
-        The features of windows whose change is followed. "images" are those of the
-        default recipe.
-    amplitudes, cut_number : bool, default=True
-        Whether to use these. Their sum over the cuts needs both.
+        The features of windows whose change is followed. "images" are dot patterns
+        through a pretrained network, and None needs no network.
+    amplitudes : bool, default=True
+        Whether to use the signal's amplitudes or a table's features, and with them the
+        estimate from a cut alone.
+    cut_number : bool, default=True
+        Whether the history's estimate uses the cut number and the work done so far.
     alpha : float, default=0.01
-        The penalty, as a share of the features' total variance.
-    window, max_windows : int, default=512 and 16
-        See :func:`make_windows`.
+        The penalty of the history's ridge regression, as a share of the total variance.
+    window, max_windows, find_cutting
+        See :class:`RecordingClassifier`.
     random_state : int, RandomState or None, default=None
         If given, it seeds a `features` transformer. The default is not random.
 
     Attributes
     ----------
-    margin_ : float
-        The interval is ``wear ± margin_ * (wear + typical_wear_)``, and not below 0.
-    typical_wear_ : float
-        The mean wear in `fit`.
-    sensors_ : object
-        As for :class:`RecordingClassifier`.
+    margin_, typical_wear_ : float
+        For a whole history without measurements, the interval is
+        ``wear ± margin_ * (wear + typical_wear_)``, and not below 0.
+    table_ : object or None
+        Its ``columns_`` are the features, if `fit` had a table.
+    sensors_, window_, settings_ : object
+        As for :class:`RecordingClassifier`. With a table there are only the settings.
+
+    See Also
+    --------
+    make_regressor : Wear from one cut, with no history.
+    evaluate : Shows the errors, and how timely the alarm is, on your own tools.
 
     Examples
     --------
     >>> from sdpimage import WearTracker, make_milling
     >>> simulated = make_milling(n_tools=5, duration=0.1, random_state=0)
-    >>> tracker = WearTracker([0.5], names=["good", "worn"])
+    >>> tracker = WearTracker([0.5], names=["good", "worn"], features=None)
     >>> _ = tracker.fit(simulated.recordings[10:], simulated.wear[10:])
     >>> tracker.track(simulated.recordings[:10])[["order", "state", "alarm"]][::9]
        order state  alarm
@@ -85,26 +106,33 @@ class WearTracker(SensorsMixin, RegressorMixin, BaseEstimator):
     9     10  worn   True
     """
 
+    __metadata_request__fit: ClassVar = {"groups": True}
+
     def __init__(
         self,
         thresholds: ArrayLike | None = None,
         *,
         names: Sequence[Any] | None = None,
+        max_risk: float | None = 0.25,
         coverage: float = 0.9,
         patience: int = 2,
-        max_first_cut: float = 3,
+        settings: Sequence[str] | None = None,
+        max_first_cut: float | None = None,
         features: Any = "images",
         amplitudes: bool = True,
         cut_number: bool = True,
         alpha: float = 0.01,
-        window: int = 512,
-        max_windows: int | None = 16,
+        window: Window = "auto",
+        max_windows: MaxWindows = "auto",
+        find_cutting: bool = True,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.thresholds = thresholds
         self.names = names
+        self.max_risk = max_risk
         self.coverage = coverage
         self.patience = patience
+        self.settings = settings
         self.max_first_cut = max_first_cut
         self.features = features
         self.amplitudes = amplitudes
@@ -112,115 +140,23 @@ class WearTracker(SensorsMixin, RegressorMixin, BaseEstimator):
         self.alpha = alpha
         self.window = window
         self.max_windows = max_windows
+        self.find_cutting = find_cutting
         self.random_state = random_state
-
-    @all_or_nothing
-    def fit(self, X: Any, y: ArrayLike) -> Self:
-        """Learn from the lives of at least two tools.
-
-        Parameters
-        ----------
-        X : list of Recording
-            The recordings, in any order.
-        y : array-like of shape (n_recordings,)
-            The measured wear, in any unit; NaN where it was not measured.
-
-        Returns
-        -------
-        self
-        """
-        self._check_params()
-        recordings = as_recordings(X)
-        wear = check_wear(y, len(recordings))
-        histories = Histories(recordings, self.max_first_cut)
-        measured = ~np.isnan(wear)
-        n_tools = len(np.unique(histories.tool[measured]))
-        if n_tools < 2:
-            raise ValueError(
-                f"y must hold measured wear of at least two tools, so that one can be "
-                f"held out for the interval; got {n_tools}."
-            )
-        self._learn_sensors(recordings)
-        refuse_settings(recordings, self.sensors_)
-        pieces = self._cut(recordings)
-        self.views_ = TrackerViews(
-            pieces,
-            self._features(),
-            amplitudes=self.amplitudes,
-            cut_number=self.cut_number,
-        )
-        design = self.views_(pieces, histories)
-        ridge = self._fit_ridge(design[measured], wear[measured])
-        self.coef_, self.intercept_ = ridge.coef_, float(ridge.intercept_)
-
-        rows, held_out = np.flatnonzero(measured), np.zeros(len(wear))
-        folds = GroupKFold(min(n_tools, _INTERVAL_FOLDS))
-        for train, test in folds.split(rows, groups=histories.tool[rows]):
-            ridge = self._fit_ridge(design[rows[train]], wear[rows[train]])
-            unseen = np.isin(histories.tool, histories.tool[rows[test]])
-            held_out[unseen] = ridge.predict(design[unseen])
-        held_out = histories.highest(held_out.clip(0))[rows]
-        self.typical_wear_ = float(wear[rows].mean())
-        # Errors grow with the wear.
-        errors = np.abs(wear[rows] - held_out) / (held_out + self.typical_wear_)
-        self.margin_ = float(np.quantile(errors, self.coverage, method="higher"))
-        return self
-
-    def predict(self, X: Any) -> Floats:
-        """Return the estimated wear at each recording.
-
-        Parameters
-        ----------
-        X : list of Recording
-            Each tool's recordings from its earliest cuts on, in any order.
-
-        Returns
-        -------
-        ndarray of shape (n_recordings,)
-        """
-        return self.track(X)["wear"].to_numpy(copy=True)
-
-    def track(self, X: Any) -> pd.DataFrame:
-        """Return the estimate, its interval, the state and the alarm at each recording.
-
-        Parameters
-        ----------
-        X : list of Recording
-            Each tool's recordings from its earliest cuts on, in any order.
-
-        Returns
-        -------
-        DataFrame
-            A row for each recording: ``tool``, ``order``, ``wear``, ``low``, ``high``
-            and, with `thresholds`, ``state`` and ``alarm``.
-        """
-        check_is_fitted(self)
-        recordings = as_recordings(X)
-        histories = Histories(recordings, self.max_first_cut)
-        design = self.views_(self._cut(recordings), histories)
-        # Row by row, since a matrix product's rounding depends on the other rows.
-        evidence = (design * self.coef_).sum(axis=1) + self.intercept_
-        wear = histories.highest(evidence.clip(0))
-        margin = self.margin_ * (wear + self.typical_wear_)
-        table = {
-            "tool": [recording.tool for recording in recordings],
-            "order": [recording.order for recording in recordings],
-            "wear": wear,
-            "low": (wear - margin).clip(0),
-            "high": wear + margin,
-        }
-        if self.thresholds is not None:
-            table["state"] = wear_states(wear, self.thresholds, self.names)
-            is_past = evidence >= np.max(self.thresholds)
-            table["alarm"] = histories.has_lasted(is_past, self.patience)
-        return pd.DataFrame(table)
 
     def _check_params(self) -> None:
         if self.thresholds is not None:
-            wear_states([], self.thresholds, self.names)
+            list_states(self.thresholds, self.names)
+            check_number(float(np.max(self.thresholds)), "the last of thresholds")
+        if self.max_risk is not None:
+            check_number(self.max_risk, "max_risk", high=1)
+        if self.max_first_cut is not None:
+            check_number(self.max_first_cut, "max_first_cut", closed="left")
+        if isinstance(self.settings, str):
+            raise TypeError(
+                f"settings must be a list of columns; got {self.settings!r}."
+            )
         check_number(self.coverage, "coverage", high=1)
         check_count(self.patience, "patience")
-        check_number(self.max_first_cut, "max_first_cut", closed="left")
         check_number(self.alpha, "alpha")
         check_option(self.amplitudes, "amplitudes", (False, True))
         check_option(self.cut_number, "cut_number", (False, True))
@@ -233,23 +169,216 @@ class WearTracker(SensorsMixin, RegressorMixin, BaseEstimator):
                 "Keep at least one of features, amplitudes and cut_number."
             )
 
-    def _cut(self, recordings: Sequence[Recording]) -> list[NDArray[Any]]:
-        options = self.window, None, self.max_windows
-        pieces = cut_windows(recordings, self.sensors_, *options)
-        return [windows[:, order] for windows, order in pieces]
+    @all_or_nothing
+    def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Learn from the lives of at least two tools.
 
-    def _features(self) -> Any:
-        if self.features is None:
-            return None
-        features = (
-            image_features() if self.features == "images" else clone(self.features)
+        Parameters
+        ----------
+        X : list of Recording, or DataFrame
+            The cuts, in any order, each with its ``tool`` and ``order``. In a table
+            those are columns, and all others but ``group``, ``name`` and the `settings`
+            are numeric features.
+        y : array-like of shape (n_cuts,)
+            The wear, in any unit, and NaN where it was not measured.
+        groups : array-like of shape (n_cuts,), default=None
+            What is held out together to calibrate the intervals. None means the cuts'
+            own groups, which default to their tools.
+
+        Returns
+        -------
+        self
+        """
+        self._check_params()
+        held_out, wear = self._learn_cuts(X, y, groups)
+        self.filter_ = WearFilter(coverage=self.coverage).fit(
+            held_out, wear, self.scorer_, self.life_, self.patience
         )
-        if self.random_state is not None:
-            seeds = [
-                name for name in features.get_params() if name.endswith("random_state")
-            ]
-            features.set_params(**dict.fromkeys(seeds, self.random_state))
-        return features
+        self.margin_ = self.filter_.margin_
+        self.typical_wear_ = self.filter_.typical_wear_
+        return self
 
-    def _fit_ridge(self, design: Floats, wear: Floats) -> Ridge:
-        return Ridge(self.alpha * len(wear)).fit(design, wear)
+    def track(self, X: Any, measured: ArrayLike | None = None) -> pd.DataFrame:
+        """Return the wear, the cuts left and the alarm at each cut.
+
+        A cut that cannot be read or trusted gets a status and still ages its tool.
+
+        Parameters
+        ----------
+        X : list of Recording, or DataFrame
+            The cuts of each tool so far, in any order: as in `fit`, or the rows that
+            :meth:`observe` gave for them.
+        measured : array-like of shape (n_cuts,), default=None
+            The wear where it was measured, and NaN elsewhere. A measurement corrects
+            its own row and the tool's later ones.
+
+        Returns
+        -------
+        DataFrame
+            A row for each cut: ``tool``, ``order``, the ``wear`` between ``low`` and
+            ``high``, and ``status`` and ``message`` as from :meth:`judge`. With
+            `thresholds` also ``state``, ``alarm``, ``risk``, ``cuts_left``,
+            ``cuts_left_low`` and ``cuts_left_high``.
+        """
+        check_is_fitted(self)
+        self._check_params()
+        cuts = self._observed(X)
+        given = _check_measured(measured, len(cuts), "measured")
+        course = self.filter_.follow(
+            cuts, given, self.scorer_, self.life_, self.patience
+        )
+        course.tools.refuse_late_start(self.max_first_cut)
+        table = {
+            "tool": cuts["tool"].array,
+            "order": cuts["order"].array,
+            "wear": course.wear,
+            "low": (course.wear - course.margin).clip(0),
+            "high": course.wear + course.margin,
+        }
+        limit = np.inf
+        if self.thresholds is not None:
+            limit = float(np.max(self.thresholds))
+            risk = risk_at_next_cut(course, self.life_, limit, self.filter_.coverage)
+            is_due = (
+                course.tools.has_lasted(course.evidence >= limit, self.patience)
+                if self.max_risk is None
+                else (risk > self.max_risk) | (course.wear >= limit)
+            )
+            is_due |= given >= limit
+            names = "cuts_left", "cuts_left_low", "cuts_left_high"
+            table |= {
+                "state": wear_states(course.wear, self.thresholds, self.names),
+                "alarm": sound_alarm(course, is_due, ~np.isnan(given)),
+                "risk": risk,
+                **dict(zip(names, self.life_.cuts_left(course, limit), strict=True)),
+            }
+        table |= explain(cuts, course, self.life_, limit)
+        return pd.DataFrame(table, X.index if isinstance(X, pd.DataFrame) else None)
+
+    def _observed(self, X: Any) -> pd.DataFrame:
+        """Return the rows of `observe`, exactly so even if they were kept as text."""
+        if not (isinstance(X, pd.DataFrame) and {"single", "pace"} <= set(X.columns)):
+            X = self.observe(X)
+        needed = {"tool", "order", "status", "message", *self.scorer_.columns}
+        if missing := sorted(needed - set(X.columns)):
+            raise ValueError(f"X lacks the columns {missing[:5]} that observe gives.")
+        exact = {"single", "level", "load", "change", "pace"} & set(X.columns)
+        return X.assign(**{name: rounded(X[name].to_numpy()) for name in exact})
+
+    def judge(
+        self,
+        X: Any,
+        *,
+        settings: Mapping[str, Setting] | None = None,
+        withhold: bool = True,
+        verbose: int = 0,
+        **reading: Any,
+    ) -> pd.DataFrame:
+        """Give a verdict on each cut from its history, or say why there is none.
+
+        Parameters
+        ----------
+        X : list of Recording, or DataFrame
+            The cuts of each tool so far, as in `fit`.
+        settings, withhold, verbose, **reading
+            See :meth:`RecordingClassifier.judge`.
+
+        Returns
+        -------
+        DataFrame
+            The columns of :meth:`RecordingRegressor.judge`. :meth:`track` also gives
+            the cuts left and the alarm, and estimates for cuts that are not "ok".
+        """
+        check_is_fitted(self)
+        if isinstance(X, pd.DataFrame):
+            items, rows = X, list(range(len(X)))
+        else:
+            items = as_items([X] if isinstance(X, str | os.PathLike | Recording) else X)
+            rows = [row for row, item in enumerate(items) if is_placed(item)]
+            X = [items[row] for row in rows]
+        table = pd.DataFrame(columns=[*_TEXT, "cutting"])
+        if rows:
+            cuts = self.observe(X, settings=settings, verbose=verbose, **reading)
+            table = self._verdicts(cuts, withhold=withhold).set_axis(rows)
+        table = table.reindex(range(len(items))).astype(dict.fromkeys(_TEXT, object))
+        for row in table.index.difference(rows):
+            name = getattr(items[row], "name", None) or f"recording {row}"
+            table.loc[row, _TEXT] = name, ERROR, None, _UNPLACED
+        return table
+
+    def _verdicts(self, cuts: pd.DataFrame, *, withhold: bool) -> pd.DataFrame:
+        track = self.track(cuts)
+        estimates = track[["wear", "low", "high"]]
+        if self.thresholds is not None:
+            options = self.thresholds, self.names, self.filter_.coverage
+            estimates = state_probabilities(track, *options).join(estimates)
+        is_given = track["status"] == OK if withhold else track["status"] != ERROR
+        states = pd.Series(track.get("state"), track.index, object)
+        table = cuts[["name", "cutting"]].assign(
+            status=track["status"],
+            verdict=states.where(is_given & states.notna(), None),
+            message=track["message"],
+        )
+        return table[[*_TEXT, "cutting"]].join(estimates[is_given])
+
+    def predict(self, X: Any) -> Floats:
+        """Return the wear at each cut, warning of flagged ones and refusing the rest.
+
+        Parameters
+        ----------
+        X : list of Recording, or DataFrame
+            See :meth:`track`.
+
+        Returns
+        -------
+        ndarray of shape (n_cuts,)
+        """
+        track = self.track(X)
+        doubted = [
+            Inspection(
+                f"cut {cut.order:g} of tool {cut.tool!r}", cut.status, cut.message
+            )
+            for cut in track.itertuples()
+        ]
+        for cut in doubted:
+            if cut.status in (ERROR, NOT_CUTTING):
+                raise ValueError(
+                    f"There is no estimate for {cut.name} ({cut.status}): "
+                    f"{cut.message.rstrip('.')}. Leave it out, or call track, which "
+                    "gives each cut a status."
+                )
+        warn_of_doubts(doubted)
+        return track["wear"].to_numpy(copy=True)
+
+    def score(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """Return R² over the cuts that have wear, warning of tools seen in `fit`.
+
+        Parameters
+        ----------
+        X, y
+            See :meth:`fit`.
+        sample_weight : array-like of shape (n_cuts,), default=None
+
+        Returns
+        -------
+        float
+        """
+        estimate = self.predict(X)
+        wear = _check_measured(y, len(estimate), "y")
+        self._warn_of_known_groups(self.table_.cuts(X) if self.table_ else X)
+        weights = np.where(
+            np.isnan(wear), 0, 1 if sample_weight is None else sample_weight
+        )
+        return float(r2_score(np.nan_to_num(wear), estimate, sample_weight=weights))
+
+
+def _check_measured(wear: ArrayLike | None, count: int, name: str) -> Floats:
+    values = np.asarray(np.full(count, np.nan) if wear is None else wear, np.float64)
+    if values.shape != (count,) or np.any(np.isinf(values) | (values < 0)):
+        raise ValueError(
+            f"{name} must hold a value for each of the {count} cuts: wear of 0 or more, "
+            "or NaN where it was not measured."
+        )
+    return values
