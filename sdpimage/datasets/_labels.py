@@ -43,7 +43,7 @@ def find_labels(
     *,
     require_labels: bool,
 ) -> tuple[NDArray[Any], list[Any] | None]:
-    """Return each row's label or "", and the states in order if thresholds give them."""
+    """Return each row's label or "", and the states if thresholds give them."""
     if thresholds is None and names is not None:
         raise ValueError("names are for the states between thresholds; give both.")
     states = None if thresholds is None else list_states(thresholds, names)
@@ -51,7 +51,11 @@ def find_labels(
     if thresholds is not None and states:
         labels = _label_by_wear(rows, wear, thresholds, states)
     if require_labels and not any(row.faults for row in rows):
-        _explain_lack_of_labels(manifest, labels, wear, states, is_named=bool(names))
+        # One tool cannot be trained on, and may well not have reached every state.
+        needs_all = (
+            names is not None and len({row.tool or row.group for row in rows}) > 1
+        )
+        _explain_lack_of_labels(manifest, labels, wear, states, needs_all=needs_all)
     if require_labels and states is None:
         for row in (row for row in rows if not row.label):
             hint = (
@@ -85,7 +89,7 @@ def _explain_lack_of_labels(
     wear: Floats,
     states: list[Any] | None,
     *,
-    is_named: bool,
+    needs_all: bool,
 ) -> None:
     """Say once what would be said of every row, or that a state has no rows."""
     counts, has_wear = Counter(labels), not np.isnan(wear).all()
@@ -94,14 +98,16 @@ def _explain_lack_of_labels(
         if has_wear
         else "no wear"
     )
-    if set(counts) == {""}:
+    if set(counts) == {""} and has_wear:
         raise ValueError(
             f"{manifest} has {span} but no labels, so thresholds are needed: the wear "
             "at which each later state begins, as in thresholds=[0.2, 0.45]."
-            if has_wear
-            else f"{manifest} needs a column 'label' or 'wear'. {HOW_TO_MAP.format('wear')}."
         )
-    if is_named and states and not all(counts[state] for state in states):
+    if set(counts) == {""}:
+        raise ValueError(
+            f"{manifest} needs a column 'label' or 'wear'. {HOW_TO_MAP.format('wear')}."
+        )
+    if needs_all and states and not all(counts[state] for state in states):
         listed = ", ".join(f"{counts[state]} {state}" for state in states)
         raise ValueError(
             f"{manifest} has {span}, so the thresholds leave a state empty: {listed}. "

@@ -79,7 +79,7 @@ class Listing:
         last = recording.n_times if self.end is None else round(self.end * rate)
         if not 0 <= first < last <= recording.n_times:
             raise ValueError(
-                f"start and end must lie in order within the recording's "
+                "start and end must lie in order within the recording's "
                 f"{recording.n_times / rate:g} s; got {self.start} and {self.end}"
             )
         return recording.crop(first, last)
@@ -100,7 +100,7 @@ def list_manifest(
     settings: Sequence[str] = (),
     encoding: str | None = None,
 ) -> list[Listing]:
-    """Return a manifest's rows for `judge`, which reads each and skips none."""
+    """Return a manifest's rows for `judge`, which reads each."""
     manifest = find_manifest(path)
     rows = read_rows(manifest, columns or {}, encoding=encoding)
     return [Listing.of_row(manifest, row, settings) for row in rows]

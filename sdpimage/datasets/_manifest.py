@@ -208,9 +208,9 @@ def _likely_settings(
         is_few = n_levels <= min(_MAX_LEVELS, len(values) / 3)
         # Text that differs for each tool is its name or serial number.
         names_tool = values.dtype.kind != "f" and n_levels == len(set(tools)) > 3
-        if n_levels > 1 and (is_few or stays_with_tool):
-            if not (name in taken or tells_label or names_tool):
-                likely.append(name)
+        is_ruled_out = n_levels < 2 or name in taken or tells_label or names_tool
+        if (is_few or stays_with_tool) and not is_ruled_out:
+            likely.append(name)
     return likely
 
 

@@ -68,9 +68,7 @@ class StoredSamples(Samples):
         """Read the file again, unless it has changed."""
         samples = self._read().samples
         if _stamp(self._file) != self._stamp and samples.digests() != self._digests:
-            raise ValueError(
-                f"{self._file} has changed since its manifest was read; read that again."
-            )
+            raise ValueError(f"{self._file} has changed since its manifest was read.")
         return samples.load()
 
     def profile(self) -> Profile:

@@ -23,16 +23,17 @@ _N_FLAGGED, _N_AGREEING = 2, 8
 class LiveMonitor:
     """Judge a stream, in chunks of any size and in constant memory.
 
-    Each window gets a status, as a recording does from ``judge``, and only those that
-    are "ok" have a vote. `verdict` follows the current pass: it starts anew when cutting
-    resumes after idle or flagged windows, and when eight windows in a row agree on another state.
+    Each window gets a status, as a recording does from ``judge``, and only those
+    that are "ok" have a vote. `verdict` follows the current pass: it starts anew when
+    cutting resumes after idle or flagged windows, and when eight windows in a row
+    agree on another state.
 
     Parameters
     ----------
     model : RecordingClassifier or RecordingRegressor
         A fitted model, such as one from :func:`make_classifier`.
     settings : mapping, default=None
-        The cutting settings, if the model uses any. Assign new ones when the job changes.
+        The cutting settings, if the model uses any. Assign new ones for a new job.
 
     Attributes
     ----------
@@ -62,8 +63,8 @@ class LiveMonitor:
     ) -> None:
         if not isinstance(model, WindowModel):
             raise TypeError(
-                "model must be a fitted RecordingClassifier or RecordingRegressor, which "
-                f"knows its windows and channels; got {type(model).__name__}."
+                "model must be a fitted RecordingClassifier or RecordingRegressor, "
+                f"which knows its windows and channels; got {type(model).__name__}."
             )
         check_is_fitted(model)
         self.model, self.settings = model, settings
@@ -85,7 +86,7 @@ class LiveMonitor:
     def scores(self) -> Floats | None:
         """The mean probabilities or scores of the pass's windows, or None.
 
-        There are none before the first window that is "ok", or while windows are flagged.
+        There are none before the first sound window, or while windows are flagged.
         """
         if not self._n_votes or self._n_flagged >= _N_FLAGGED:
             return None
@@ -93,7 +94,7 @@ class LiveMonitor:
 
     @property
     def verdict(self) -> Any:
-        """The state of the current pass, or the last one while idle; None like `scores`."""
+        """The state of the current pass or, while idle, of the last; or None."""
         scores = self.scores
         if scores is None:
             return None

@@ -36,8 +36,8 @@ class RecordingClassifier(ClassifierMixin, WindowModel):
     """Classify whole recordings by the mean of their windows' scores.
 
     Windows are cut inside `fit`, so no split can part the windows of a recording and
-    ``GridSearchCV`` can tune `window`. Prefer :meth:`judge` to :meth:`predict` for new
-    cuts: it withholds a verdict that cannot be trusted, and says why.
+    ``GridSearchCV`` can tune `window`. Prefer :meth:`judge` to :meth:`predict` for
+    new cuts: it withholds a verdict that cannot be trusted, and says why.
 
     Parameters
     ----------

@@ -30,7 +30,7 @@ class WindowModel(MetaEstimatorMixin, RecordingModel):
     def _score_windows(
         self, windows: NDArray[Any], settings: pd.DataFrame | None
     ) -> Floats:
-        """Return a row of numbers for each window, whose mean stands for a recording."""
+        """Return a row for each window. Their mean stands for a recording."""
 
     @abstractmethod
     def _interpret(self, scores: Floats) -> dict[str, NDArray[Any]]:

@@ -111,8 +111,8 @@ def resolve_groups(
             tool, group
         ) != group:
             raise ValueError(
-                f"Tool {tool!r} lies in the groups {homes[tool]!r} and {group!r}, so it "
-                "could reach both sides of a split; groups must keep each tool whole."
+                f"Tool {tool!r} lies in the groups {homes[tool]!r} and {group!r}, so "
+                "it could reach both sides of a split; groups must keep each tool whole."
             )
     return groups
 
@@ -128,7 +128,7 @@ def refuse_repeated_cuts(recordings: Sequence[Recording]) -> None:
                 raise ValueError(
                     f"{describe(recordings[other], other)} and "
                     f"{describe(recording, index)} are both cut {order:g} of tool "
-                    f"{tool!r}. Give each cut its own order, and each tool its own name."
+                    f"{tool!r}. Give each cut its own order, and each tool a name."
                 )
 
 

@@ -114,7 +114,7 @@ class Cutting:
 
         def deficit(ratios: Floats) -> float:
             swing, level = self.floor - self._sustained(ratios, profile).max(axis=1)
-            # An offset can hold the level up, or pull it down, so it never decides alone.
+            # An offset can move the level either way, so that never decides alone.
             return float(max(swing, (swing + level) / 2) if swing > 0 else swing)
 
         ratios, is_dead = self._ratios(profile), self.dead_channels(profile)

@@ -36,8 +36,8 @@ def find_passes(
     Returns
     -------
     list of Recording
-        The steady part of each pass. If the recording has an ``order``, theirs rise from
-        it in fractions, and stay below the next cut's.
+        The steady part of each pass. If the recording has an ``order``, theirs rise
+        from it in fractions, and stay below the next cut's.
 
     See Also
     --------

@@ -1,9 +1,22 @@
+import pickle
+import tracemalloc
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
 
-from sdpimage import read_manifest
+import sdpimage.datasets._listing
+from sdpimage import (
+    RecordingClassifier,
+    SignalFeatures,
+    check_recordings,
+    evaluate,
+    read_manifest,
+)
 
 CLEAN = """file,group,label,sample_rate,order,wear,start,end,material
 cuts/a.npz,1.1,None,10,1,0.05,0.2,0.7,steel
@@ -53,6 +66,8 @@ def test_a_folder_stands_for_its_manifest(read, tmp_path):
     read("file,group,label\ncuts/a.npz,t,new")
     assert read_manifest(str(tmp_path)).recordings[0].name == "cuts/a.npz"
     pd.read_csv(tmp_path / "manifest.csv").to_excel(tmp_path / "manifest.xlsx")
+    with pytest.raises(ValueError, match=r"both manifest\.csv and manifest\.xlsx"):
+        read_manifest(tmp_path)
     (tmp_path / "manifest.csv").unlink()
     assert read_manifest(tmp_path).y.tolist() == ["new"]
 
@@ -89,8 +104,8 @@ def test_every_faulty_row_is_listed(read, tmp_path):
         ("file,group,label\n", "no rows"),
         ("file,label\na,b", "needs a column 'group' or 'tool'"),
         (CLEAN.replace("0.05", "0,05"), "row 2 .*more cells than the 9 names"),
-        ("file,tool,VB\na,b,0.1", "needs a column 'label' or 'wear'.*--column"),
-        ("file,tool,wear\na,b,0.1\nc,d,0.4", "wear from 0.1 to 0.4 .*--thresholds"),
+        ("file,tool,VB\na,b,0.1", "needs a column 'label' or 'wear'.*columns="),
+        ("file,tool,wear\na,b,0.1\nc,d,0.4", "wear from 0.1 to 0.4 .*thresholds="),
         (CLEAN.replace("rate", "rate (kHz)"), r"\(kHz\)' must be in Hz"),
         (CLEAN.replace("start", "start [ms]"), r"\[ms\]' must be in s"),
         (CLEAN.replace("material", "Label"), "two columns named 'label'"),
@@ -150,8 +165,13 @@ def test_wear_is_interpolated_within_a_tool_and_never_extrapolated(read):
     data = read(GAPS, interpolate=True, **options)
     assert_allclose(data.wear, [0.4, 0.1, 0.3, np.nan, np.nan, 0.1])
     assert data.y.tolist() == ["worn", "new", "worn", "worn", "new", "new"]
-    with pytest.raises(ValueError, match=r"rows:\n  row 4 [^\n]*no label[^\n]*$"):
-        read(GAPS, **options)
+    assert data.measured.tolist() == [True, True, False, False, False, True]
+    sparse = read(GAPS, **options)
+    assert sparse.y.tolist() == ["worn", "new", "", "worn", "new", "new"]
+    assert sparse.counts == {"new": 3, "worn": 2}
+    assert "unlabelled: 1" in repr(sparse)
+    with pytest.raises(ValueError, match=r"row 4 [^\n]*no label"):
+        read(GAPS)
 
 
 def test_a_pattern_names_channels_whose_names_differ(read, tmp_path):
@@ -170,3 +190,119 @@ def test_idle_stretches_are_trimmed_where_no_start_is_given(read, tmp_path, rng)
     np.savez(tmp_path / "steady", F=rng.normal(size=10_000))
     text = "file,tool,label,start\ncut.npz,A,a,\ncut.npz,A,a,0.5\nsteady.npz,A,a,"
     assert [r.n_times for r in read(text, trim=True).recordings] == [6000, 9500, 10_000]
+
+
+def test_a_group_holds_tools_and_does_not_replace_them(read):
+    data = read("file,tool,group,label\ncuts/a.npz,A,lot,x\ncuts/b.npz,B,lot,y")
+    assert [(r.tool, r.group) for r in data.recordings] == [("A", "lot"), ("B", "lot")]
+    assert data.groups.tolist() == ["lot", "lot"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        (["W1,,1,x", "w 1,,2,y"], "tools 'W1' and 'w 1' differ only"),
+        (["A,Lot,1,x", "B,lot,2,y"], "groups 'Lot' and 'lot' differ only"),
+        (["A,,1,Worn", "B,,2,worn"], "labels 'Worn' and 'worn' differ only"),
+        (["A,g,1,x", "A,h,2,y"], "row 2 puts the same tool in group 'g'"),
+        (["A,,1,x", "A,,1,y"], "row 2 is also cut 1 of tool 'A'"),
+    ],
+)
+def test_what_would_flatter_a_score_is_refused(read, rows, message):
+    lines = [f"cuts/{name}.npz,{row}" for name, row in zip("ab", rows, strict=True)]
+    with pytest.raises(ValueError, match=message):
+        read("\n".join(["file,tool,group,order,label", *lines]))
+
+
+def test_wear_in_another_unit_than_the_thresholds_is_refused(read):
+    text = "file,tool,wear\ncuts/a.npz,A,0\ncuts/b.npz,B,450"
+    states = {"thresholds": [0.2, 0.45], "names": ["fresh", "used", "worn"]}
+    with pytest.raises(ValueError, match="1 fresh, 0 used, 1 worn. Are they in the"):
+        read(text, **states)
+    assert read(text.replace("B", "A"), **states).counts["used"] == 0
+
+
+def test_the_order_of_the_classes_and_the_thresholds_come_from_the_wear(read):
+    data = read("file,tool,label,wear\ncuts/a.npz,A,dull,0.5\ncuts/b.npz,B,sharp,0.1")
+    assert (data.classes, data.thresholds) == (["sharp", "dull"], [0.5])
+    data = read("file,tool,label\ncuts/a.npz,A,sharp\ncuts/b.npz,B,dull")
+    assert (data.is_ordered, data.thresholds) == (False, None)
+
+
+def test_settings_are_taken_only_when_asked_for(read):
+    text = "file,tool,label,Feed (mm),material,serial\n" + "\n".join(
+        f"cuts/{f}.npz,{f},{label},{feed},{material},{f}{label}"
+        for f, feed, material in [("a", 0.5, "steel"), ("b", 0.25, "iron")]
+        for label in "xy"
+    )
+    data = read(text)
+    assert data.recordings[0].settings is None
+    assert data.likely_settings == ["Feed (mm)", "material"]
+    data = read(text, settings=["feed", "material"])
+    assert data.recordings[2].settings == {"feed": 0.25, "material": "iron"}
+    assert data.likely_settings == []
+    with pytest.raises(ValueError, match=r"no columns \['speed'\]"):
+        read(text, settings=["speed"])
+    with pytest.raises(ValueError, match=r"row 2 .*no material is given"):
+        read(text.replace("steel", "", 1), settings=["material"])
+
+
+def test_a_rate_that_contradicts_the_file_is_used_and_listed(read, tmp_path, rng):
+    np.savez(tmp_path / "cut", F=rng.normal(size=100), fs=1000)
+    data = read("file,tool,label,sample_rate\ncut.npz,A,a,2000")
+    assert data.recordings[0].sample_rate == 2000
+    [detail] = check_recordings(data.recordings)["detail"]
+    assert detail == "the manifest says 2000 Hz, and the file 1000 Hz"
+    data = read("file,tool,label\ncut.npz,A,a", sample_rate=2000)
+    assert data.recordings[0].sample_rate == 1000
+
+
+@pytest.fixture
+def long_cuts(tmp_path, rng):
+    for index in range(8):
+        np.save(tmp_path / f"{index}", (1 + index % 2) * rng.normal(size=(2, 150_000)))
+    rows = [f"{index}.npy,T{index // 2},{index % 2}" for index in range(8)]
+    (tmp_path / "manifest.csv").write_text("\n".join(["file,tool,label", *rows]))
+    return tmp_path
+
+
+def test_signals_are_not_held_and_are_read_twice_for_all_folds(long_cuts, monkeypatch):
+    reads, module = Counter(), sdpimage.datasets._listing
+    read_recording = module.read_recording
+
+    def counted(file, **options):
+        reads[file.name] += 1
+        return read_recording(file, **options)
+
+    monkeypatch.setattr(module, "read_recording", counted)
+    read_manifest(long_cuts)  # Whatever is imported on the way is then not counted.
+    reads.clear()
+    tracemalloc.start()
+    data = read_manifest(long_cuts)
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < 2 * 150_000 * 8
+    steps = make_pipeline(SignalFeatures(), GaussianNB())
+    model = RecordingClassifier(steps, max_windows="auto")
+    check_recordings(data.recordings)
+    lazy = evaluate(model, data.recordings, data.y).predictions
+    assert set(reads.values()) == {2}
+    copies = [r.load() for r in pickle.loads(pickle.dumps(data.recordings))]
+    pd.testing.assert_frame_equal(lazy, evaluate(model, copies, data.y).predictions)
+
+
+def test_a_file_that_changed_is_refused_unless_it_was_loaded(long_cuts):
+    lazy, loaded = read_manifest(long_cuts), read_manifest(long_cuts).load()
+    np.save(long_cuts / "0", np.ones((2, 9)))
+    assert loaded.recordings[0].signal.shape == (2, 150_000)
+    with pytest.raises(ValueError, match="has changed since"):
+        lazy.recordings[0].load()
+
+
+def test_a_data_set_is_shown_in_a_few_lines(read):
+    data = read("file,tool,label\ncuts/a.npz,A,<b>\ncuts/b.npz,B,y")
+    assert repr(data).splitlines()[1:3] == [
+        "  recordings: 2 in 2 groups",
+        "  channels: Fy, Fx",
+    ]
+    assert "&lt;b&gt; (1)" in data._repr_html_()

@@ -1,3 +1,6 @@
+import shutil
+import subprocess
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +9,7 @@ from sklearn import metrics
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.model_selection import GroupKFold, LeaveOneGroupOut, cross_val_predict
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
@@ -212,3 +216,52 @@ def test_bad_input(rows, changes, message):
 def test_an_estimator_of_rows_is_pointed_to_the_wrapper(simulated, estimator):
     with pytest.raises(TypeError, match="wrap it in RecordingClassifier"):
         evaluate(estimator, simulated.recordings, simulated.y, simulated.groups)
+
+
+@pytest.fixture
+def bayes():
+    return RecordingClassifier(make_pipeline(SignalFeatures(), GaussianNB()))
+
+
+@pytest.mark.parametrize("blank", ["", None, np.nan])
+def test_groups_and_order_come_with_the_data_and_blanks_are_skipped(
+    simulated, bayes, blank
+):
+    y = simulated.y.astype(object)
+    y[[1, 8]] = blank
+    result = evaluate(bayes, simulated.recordings, y, baselines=False)
+    assert tuple(result.labels) == SDP_PAPER_STATES
+    assert set(range(36)) - set(result.predictions.recording) == {1, 8}
+    assert "2 recordings without a label were skipped" in repr(result)
+
+
+def test_a_withheld_recording_is_scored_and_counted(simulated, bayes, rng):
+    cuts = list(simulated.recordings)
+    cuts[3] = cuts[3].replace(signal=rng.normal(0, 0.01, cuts[3].shape))
+    result = evaluate({"Bayes": bayes}, cuts, simulated.y, baselines=False)
+    table = result.predictions.set_index("recording")
+    assert (len(table), table.withheld[3]) == (36, True)
+    assert result.summary.withheld["Bayes"] == table.withheld.mean() < 0.15
+
+
+def test_baselines_get_the_settings(simulated, bayes):
+    cuts = [
+        r.replace(settings={"hint": str(label)})
+        for r, label in zip(simulated.recordings, simulated.y, strict=True)
+    ]
+    result = evaluate(bayes, cuts, simulated.y, return_estimators=True)
+    assert result.summary.balanced_accuracy["settings and cut number"] == 1
+    assert result.estimators["classical features"][0].settings_.names == ["hint"]
+
+
+def test_latex_and_html_keep_a_name_as_text(rows, tmp_path):
+    result = evaluate({r"[a]_5% <b> & $\x": RidgeClassifier()}, *rows, n_repeats=2)
+    assert "&lt;b&gt;" in result._repr_html_()
+    latex = result.to_latex()
+    assert r"{[}a]\_5\% \textless{}b\textgreater{} \& \$\textbackslash{}x & " in latex
+    assert latex.isascii()
+    if shutil.which("pdflatex"):
+        page = rf"\documentclass{{article}}\begin{{document}}{latex}\end{{document}}"
+        (tmp_path / "table.tex").write_text(page)
+        command = ["pdflatex", "-halt-on-error", "table.tex"]
+        subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)

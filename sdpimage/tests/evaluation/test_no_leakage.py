@@ -11,15 +11,19 @@ from sklearn.pipeline import make_pipeline, make_union
 
 from sdpimage import (
     CNNClassifier,
+    Manifest,
     Recording,
     RecordingClassifier,
     SDPSearch,
     SDPTransformer,
+    ToolKFold,
     evaluate,
     hold_out_groups,
 )
 
 from ..helpers import GroupSpy
+
+pytestmark = pytest.mark.filterwarnings("ignore::sdpimage.DoubtWarning")
 
 TOOLS = np.repeat(list("abcdefg"), 4)
 Y = np.tile(["new", "new", "used", "worn"], 7)
@@ -126,3 +130,47 @@ def test_the_default_split_trains_on_every_class_or_says_why_not(seed):
         assert sorted(table.recording) == list(range(28))
         for fold in set(table.fold):
             assert set(table.true[table.fold != fold]) == {0, 1, 2}
+
+
+def test_one_signal_under_two_tools_is_refused(simulated):
+    cuts = list(simulated.recordings)
+    cuts[7] = cuts[7].replace(signal=cuts[0].signal[::-1])
+    with pytest.raises(ValueError, match=r"'tool01' and .* 'tool02' hold the same"):
+        evaluate(DummyClassifier(), cuts, simulated.y)
+
+
+def test_two_recordings_of_one_cut_are_refused(simulated):
+    cuts = [simulated.recordings[0].replace(order=2), *simulated.recordings[1:]]
+    with pytest.raises(ValueError, match="both cut 2 of tool 'tool01'"):
+        evaluate(DummyClassifier(), cuts, simulated.y)
+
+
+def test_the_splitter_reads_the_tools_that_recordings_carry():
+    Spy.calls.clear()
+    cuts = [r.replace(tool=tool) for r, tool in zip(RECORDINGS, TOOLS, strict=True)]
+    model = RecordingClassifier(make_pipeline(Spy(), DummyClassifier()))
+    GridSearchCV(model, {"window": [4]}, cv=ToolKFold(3), error_score="raise").fit(
+        cuts, Y
+    )
+    assert [len(fitted_on ^ applied_to) for fitted_on, applied_to in Spy.calls] == [
+        7
+    ] * 3
+    with pytest.raises(ValueError, match="unless every recording has a tool"):
+        list(ToolKFold().split(RECORDINGS, Y))
+
+
+def test_the_default_folds_are_stratified():
+    tools = np.repeat(np.arange(20), 2)
+    y = tools < 5
+    folds = ToolKFold().split(np.zeros((40, 3)), y, tools)
+    assert [y[test].sum() for _, test in folds] == [2] * 5
+
+
+def test_interpolated_cuts_are_trained_on_and_never_scored():
+    Spy.calls.clear()
+    cuts = [r.replace(tool=tool) for r, tool in zip(RECORDINGS, TOOLS, strict=True)]
+    data = Manifest(cuts, Y, wear=np.tile([0, 1, 2, 3], 7), measured=TOOLS != "g")
+    model = RecordingClassifier(make_pipeline(Spy(), DummyClassifier()), window=4)
+    result = evaluate(model, data.recordings, data.y, cv=7, baselines=False)
+    assert set(result.predictions.group) == set("abcdef")
+    assert all("g" in fitted_on for fitted_on, _ in Spy.calls)

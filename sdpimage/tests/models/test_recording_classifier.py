@@ -3,11 +3,23 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context, get_config
 from sklearn.linear_model import RidgeClassifier
-from sklearn.model_selection import GridSearchCV, GroupKFold, cross_validate
+from sklearn.model_selection import (
+    FixedThresholdClassifier,
+    GridSearchCV,
+    GroupKFold,
+    cross_validate,
+)
 from sklearn.multiclass import OutputCodeClassifier
-from sklearn.pipeline import make_pipeline, make_union
+from sklearn.pipeline import Pipeline, make_pipeline, make_union
+from sklearn.svm import SVC
 
-from sdpimage import Recording, RecordingClassifier, SDPSearch, SDPTransformer
+from sdpimage import (
+    Recording,
+    RecordingClassifier,
+    SDPSearch,
+    SDPTransformer,
+    SignalFeatures,
+)
 
 from ..helpers import FirstSample, GroupSpy
 
@@ -126,3 +138,37 @@ def test_predict_holds_recordings_to_the_sensors_of_fit():
 def test_bad_labels(y, message):
     with pytest.raises(ValueError, match=message):
         RecordingClassifier(FirstSample(), window=2).fit(np.zeros((2, 4)), y)
+
+
+def test_a_step_that_a_search_swaps_in_gets_the_groups(simulated):
+    GroupSpy.seen.clear()
+    inner = Pipeline([("first", SignalFeatures()), ("head", RidgeClassifier())])
+    search = GridSearchCV(inner, {"first": [GroupSpy()]}, cv=GroupKFold(2))
+    model = RecordingClassifier(search).fit(simulated.recordings, simulated.y)
+    assert [len(set(groups)) for groups in GroupSpy.seen] == [3, 3, 6]
+    assert list(model.estimator_.best_estimator_.named_steps) == ["first", "head"]
+
+
+def test_an_estimators_own_rule_decides(rng):
+    y = np.arange(30) % 3
+    X = np.tile(np.eye(3)[y], 4) + rng.normal(0, 0.05, (30, 12))
+    ovo = RecordingClassifier(SVC(decision_function_shape="ovo"), window=3).fit(X, y)
+    assert_array_equal(ovo.predict(X), y)
+    wary = FixedThresholdClassifier(FirstSample(), threshold=0.2)
+    model = RecordingClassifier(wary, window=1).fit([[0.1], [0.9]], [0, 1])
+    assert model.predict([[0.1], [0.3]]).tolist() == [0, 1]
+    assert_allclose(model.predict_proba([[0.3]]), [[0.7, 0.3]])
+
+
+@pytest.mark.parametrize(
+    ("tools", "groups", "y", "message"),
+    [
+        (["W1", "w1"], None, "ab", "tools 'W1' and 'w1'"),
+        (["A", "A"], [1, 2], "ab", "Tool 'A' lies in the groups 1 and 2"),
+        (["A", "B"], None, ["Worn", "worn"], "labels 'Worn' and 'worn'"),
+    ],
+)
+def test_names_that_would_leak_or_split_a_class(tools, groups, y, message):
+    recordings = [Recording([0, 1], tool=tool) for tool in tools]
+    with pytest.raises(ValueError, match=message):
+        RecordingClassifier(FirstSample(), window=2).fit(recordings, list(y), groups)
