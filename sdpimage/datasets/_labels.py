@@ -51,7 +51,7 @@ def find_labels(
     if thresholds is not None and states:
         labels = _label_by_wear(rows, wear, thresholds, states)
     if require_labels and not any(row.faults for row in rows):
-        # One tool cannot be trained on, and may well not have reached every state.
+        # One tool cannot be trained on, and need not have reached every state.
         needs_all = (
             names is not None and len({row.tool or row.group for row in rows}) > 1
         )

@@ -62,7 +62,7 @@ def cut_numbers(recordings: Sequence[Recording]) -> Floats | None:
 
 
 def settings_and_cuts(recordings: Sequence[Recording]) -> Floats | None:
-    """Return the settings as columns, if there are any, and the order if it is known."""
+    """Return the settings as columns, if there are any, with any known order."""
     if (known := KnownSettings.of(recordings)) is None:
         return None
     table = pd.DataFrame([known.read(recording, "") for recording in recordings])

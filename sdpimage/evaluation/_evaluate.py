@@ -52,8 +52,8 @@ def evaluate(
         :class:`RecordingClassifier`; for a list of recordings, one that starts with an
         encoder or :class:`SignalFeatures` is wrapped for you.
     recordings : list of Recording or array-like
-        The recordings. An array holds one in each row. A :class:`WearTracker` also takes
-        a DataFrame with a row for each cut.
+        The recordings. An array holds one in each row. A :class:`WearTracker` also
+        takes a DataFrame with a row for each cut.
     y : array-like of shape (n_recordings,)
         For classifiers, the class of each recording; those without one ("", None or
         NaN) are skipped and counted. For regressors and trackers, the wear, and NaN
@@ -130,8 +130,8 @@ def evaluate(
     tasks = set(map(_estimates_wear, methods.values()))
     if len(tasks) > 1:
         raise TypeError(
-            "estimators mixes regressors or trackers, which take wear, with classifiers, "
-            "which take states; evaluate them in two calls."
+            "estimators mixes regressors or trackers, which take wear, with "
+            "classifiers, which take states; evaluate them in two calls."
         )
     if tasks == {True}:
         if leakage or labels is not None:

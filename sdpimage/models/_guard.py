@@ -101,6 +101,8 @@ class Guard:
     ) -> Self:
         """Learn from the windows of each training recording."""
         loudest = np.max([look.swings.max(axis=0) for look in looks], axis=0)
+        if not loudest.any():
+            return cls(cutting, loudest, None, np.array([_LEAST_LIMITS] * 2))
         rows = np.flatnonzero(is_sound) if is_sound.any() else np.arange(len(looks))
         rows = rows[spread(min(len(rows), _MAX_REFERENCES), len(rows))]
         references = Look.stack(looks[row].pooled() for row in rows)
@@ -129,8 +131,9 @@ class Guard:
         low, high = self.cutting.extremes
         margin = _MARGIN * (high - low)
         is_outside = (look.means < low - margin) | (look.means > high + margin)
+        is_loud = (look.swings > _LOUD * self.loudest) & (self.loudest > 0)
         # A channel that never moved in training has no say in a verdict.
-        return (is_outside | (look.swings > _LOUD * self.loudest)) & (margin > 0)
+        return (is_outside | is_loud) & (margin > 0)
 
     def is_unlike(self, look: Look, *, single: bool = False) -> Mask:
         """Tell, for each of `ASPECTS`, which rows no training cut is near."""

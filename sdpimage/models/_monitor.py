@@ -12,12 +12,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._numeric import Floats
 from ..signals import BATCH, Profile, Recording, Setting, as_recording, slide
+from ._change import find_change
 from ._guard import Look
 from ._status import FLAGGED, NOT_CUTTING, OK, Inspection, inspect_signal
 from ._window_model import WindowModel
 
-# This many windows in a row: withdraw the verdict if flagged; replace it if they agree.
-_N_FLAGGED, _N_AGREEING = 2, 8
+# This many flagged windows in a row withdraw the verdict.
+_N_FLAGGED = 2
+# A change of state is looked for in this many windows, and must have lasted this many.
+_N_LATEST, _N_LASTING = 32, 4
 
 
 class LiveMonitor:
@@ -25,8 +28,8 @@ class LiveMonitor:
 
     Each window gets a status, as a recording does from ``judge``, and only those
     that are "ok" have a vote. `verdict` follows the current pass: it starts anew when
-    cutting resumes after idle or flagged windows, and when eight windows in a row
-    agree on another state.
+    cutting resumes after idle or flagged windows, and when the windows change
+    state for good.
 
     Parameters
     ----------
@@ -80,7 +83,7 @@ class LiveMonitor:
     def _begin_pass(self) -> None:
         self._total: Any = 0.0
         self._n_votes = self._n_flagged = 0
-        self._latest: deque[tuple[Any, Floats]] = deque(maxlen=_N_AGREEING)
+        self._latest: deque[tuple[Any, Floats]] = deque(maxlen=_N_LATEST)
 
     @property
     def scores(self) -> Floats | None:
@@ -191,8 +194,11 @@ class LiveMonitor:
         )
         self._latest.append((verdict, scores))
         verdicts, rows = zip(*self._latest, strict=True)
-        if verdicts.count(verdict) == _N_AGREEING and verdict != self.verdict:
-            self._total, self._n_votes = np.sum(rows, axis=0), _N_AGREEING
+        if verdicts[-_N_LASTING:].count(verdict) == _N_LASTING and verdict != self.verdict:
+            # A slow drift has no step, but in the end all the latest windows agree.
+            at = 0 if verdicts.count(verdict) == _N_LATEST else find_change(np.array(rows))
+            if at is not None:
+                self._total, self._n_votes = np.sum(rows[at:], axis=0), len(rows) - at
 
 
 def _tabulate(

@@ -28,6 +28,8 @@ DEAD = 0.05
 _BELOW_OWN, _BELOW_TRAINING = np.log(3), np.log(2)
 _HUSHED = np.log(1.3)
 _MIN_PAUSE_BLOCKS = 4
+# Fewer samples can lie close together by chance.
+_MIN_SAMPLES = 16
 _SILENT = 1e-9
 # Of the training levels' range: how far beyond it an amplifier's limit may lie.
 _REACH = 0.5
@@ -90,7 +92,8 @@ class Cutting:
         floor = np.round(4 * (self.floor - _BELOW_TRAINING)) / 4
         limits = np.minimum(activity.max(axis=1) - _BELOW_OWN, floor)
         is_idle = np.any(activity < limits[:, np.newaxis], axis=0)
-        is_flat = swings < DEAD * swings.max(axis=1, keepdims=True).clip(max=1)
+        own_peaks = swings.max(axis=1, keepdims=True).clip(max=1)
+        is_flat = swings < DEAD * np.minimum(own_peaks, swings.max(axis=0))
         is_cutting = ~(is_idle | is_flat.any(axis=0))
         if is_cutting.all():
             return [(0, n_times)]
@@ -157,7 +160,7 @@ class Cutting:
             ratios[:, ~moves] = (
                 ratios[:, moves].mean(1, keepdims=True) if moves.any() else 1
             )
-        return ratios
+        return ratios if profile.block >= _MIN_SAMPLES else np.ones_like(ratios)
 
     def _busy_and_idle(self, profile: Profile) -> Floats:
         """Return a recording's activities while cutting, and while not (or NaN)."""

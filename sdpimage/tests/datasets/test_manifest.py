@@ -217,7 +217,7 @@ def test_what_would_flatter_a_score_is_refused(read, rows, message):
 def test_wear_in_another_unit_than_the_thresholds_is_refused(read):
     text = "file,tool,wear\ncuts/a.npz,A,0\ncuts/b.npz,B,450"
     states = {"thresholds": [0.2, 0.45], "names": ["fresh", "used", "worn"]}
-    with pytest.raises(ValueError, match="1 fresh, 0 used, 1 worn. Are they in the"):
+    with pytest.raises(ValueError, match=r"1 fresh, 0 used, 1 worn\. Are they in"):
         read(text, **states)
     assert read(text.replace("B", "A"), **states).counts["used"] == 0
 

@@ -40,7 +40,7 @@ def test_the_default_recipe(simulated):
 
 def test_a_model_without_probabilities():
     monitor = LiveMonitor(fitted(RidgeClassifier()))
-    assert list(monitor.push([0.0])) == ["predicted"]
+    assert list(monitor.push([0.0])) == ["status", "predicted", "message"]
     assert monitor.push([0] * 4 + [1] * 10).predicted.tolist() == [
         "new",
         "worn",
@@ -63,6 +63,7 @@ def test_memory_is_constant_and_the_callers_buffer_may_be_reused():
     monitor.push(buffer)
     buffer[:] = 0
     assert monitor.push(buffer).proba_worn.tolist() == [1]
+    monitor.push(np.zeros(500))
     size = len(pickle.dumps(monitor))
     monitor.push(np.zeros(50_000))
     assert len(pickle.dumps(monitor)) < size + 20
