@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.linear_model import Ridge, RidgeClassifier
+from sklearn.linear_model import Ridge
 from sklearn.metrics import balanced_accuracy_score, r2_score, root_mean_squared_error
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_predict
 
@@ -12,6 +12,7 @@ from sdpimage import (
     WearDisplay,
     WearTracker,
     evaluate,
+    make_classifier,
     make_regressor,
     wear_states,
 )
@@ -37,9 +38,10 @@ def result(simulated, wear):
     )
 
 
+@pytest.mark.filterwarnings("ignore::sdpimage.DoubtWarning")
 def test_scores_come_from_out_of_fold_estimates(result, simulated, wear):
     estimate = cross_val_predict(
-        WearTracker(features=None),
+        WearTracker(THRESHOLDS, features=None),
         simulated.recordings,
         wear,
         groups=simulated.groups,
@@ -166,7 +168,7 @@ def test_the_figure(result, simulated):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"estimators": {"a": WearTracker(), "b": RidgeClassifier()}}, "two calls"),
+        ({"estimators": {"a": WearTracker(), "b": make_classifier()}}, "two calls"),
         ({"groups": np.arange(36)}, "must keep each tool whole"),
         ({"measure_every": 1}, "measure_every"),
         ({"estimators": make_regressor(), "measure_every": 2}, "for a WearTracker"),
