@@ -20,7 +20,7 @@ from sdpimage import (
 
 
 def split_images(folder, size, n_planes):
-    """Return images and labels to train on and to judge, about so many planes in all."""
+    """Return images and labels to train on and to judge, of `n_planes` in all."""
     data = read_manifest(folder)
     w = make_windows(data.recordings, data.y, data.groups, max_windows=16)
     rng, count = np.random.default_rng(0), n_planes // w.X.shape[1]

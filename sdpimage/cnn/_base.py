@@ -76,13 +76,16 @@ class BaseCNN(BaseEstimator):
         stages: "nn.Sequential",
         pool: Pool,
         gradients: NDArray[np.number],
+        baseline: NDArray[np.number] | None,
         deepest: int | None = None,
     ) -> NDArray[np.float32]:
         from ._devices import choose_device
         from ._saliency import grad_cam
 
         device = choose_device(self.device, fall_back=True)
-        return grad_cam(images, stages, pool, gradients, device, deepest)
+        if baseline is not None:
+            baseline = np.broadcast_to(baseline, gradients.shape)
+        return grad_cam(images, stages, pool, gradients, baseline, device, deepest)
 
     def _export_weights(self, stages: "nn.Sequential") -> Arrays:
         if not isinstance(self.backbone, str):

@@ -257,7 +257,8 @@ class CNNClassifier(ClassifierMixin, SupervisedCNN):
         Returns
         -------
         ndarray of shape (n_images, n_planes, height, width)
-            Not negative, and on one scale for all planes and images.
+            Not negative. The mean of a plane's map is how much further that plane moves
+            the output than an average training image's does.
         """
         images = self._check_fitted_images(X)
         labels = self.predict(X) if target is None else target

@@ -185,7 +185,9 @@ class CNNEmbedder(TransformerMixin, BaseCNN):
         means = [maps[stage - 1].float().mean(dim=(2, 3)) for stage in self.stages_]
         return torch.cat(means, dim=1).reshape(n_images, -1)
 
-    def saliency(self, X: ArrayLike, gradients: ArrayLike) -> NDArray[np.float32]:
+    def saliency(
+        self, X: ArrayLike, gradients: ArrayLike, *, baseline: ArrayLike | None = None
+    ) -> NDArray[np.float32]:
         """Return Grad-CAM maps: which pixels raise a score made from the features.
 
         Parameters
@@ -195,6 +197,10 @@ class CNNEmbedder(TransformerMixin, BaseCNN):
         gradients : array-like of shape (n_images, n_features)
             The gradient of the score with respect to what `transform` gives. For a
             linear model, each row is its coefficients.
+        baseline : array-like of shape (n_features,), default=None
+            The features of an average training image, or a row for each image. With
+            it, the mean of a plane's map is what that plane adds to the baseline's
+            score, so planes can be compared. None gives plain Grad-CAM.
 
         Returns
         -------
@@ -209,8 +215,15 @@ class CNNEmbedder(TransformerMixin, BaseCNN):
                 "gradients must be shaped like the features, (n_images, n_features) = "
                 f"{expected}; got {slopes.shape}."
             )
+        average = None
+        if baseline is not None:
+            average = check_array(baseline, ensure_2d=False, input_name="baseline")
+            if average.shape not in (expected, expected[1:], (1, expected[1])):
+                raise ValueError(
+                    f"baseline must hold {expected[1]} features; got {average.shape}."
+                )
         return self._grad_cam(
-            images, self._stages(), self._pool, slopes, min(self.stages_)
+            images, self._stages(), self._pool, slopes, average, min(self.stages_)
         )
 
     def get_feature_names_out(

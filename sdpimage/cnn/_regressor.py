@@ -108,7 +108,8 @@ class CNNRegressor(RegressorMixin, SupervisedCNN):
         Returns
         -------
         ndarray of shape (n_images, n_planes, height, width)
-            Not negative, and on one scale for all planes and images.
+            Not negative. The mean of a plane's map is how much further that plane moves
+            the output than an average training image's does.
         """
         images = self._check_fitted_images(X)
         check_option(target, "target", (None, "higher", "lower"))

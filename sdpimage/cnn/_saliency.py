@@ -24,6 +24,7 @@ def grad_cam(
     stages: nn.Sequential,
     pool: Pool,
     gradients: NDArray[np.number],
+    baseline: NDArray[np.number] | None,
     device: torch.device,
     deepest: int | None,
 ) -> NDArray[np.float32]:
@@ -31,6 +32,7 @@ def grad_cam(
 
     They come from the last stage that is fine enough, up to stage `deepest`. Each cell
     is weighed by its own gradient, which at a last stage is Grad-CAM's mean gradient.
+    With a `baseline`, the mean of a plane's map is what it adds to that one's score.
     """
     stages = deepcopy(stages).eval().requires_grad_(False).to(device)
     inner: list[Tensor] = []
@@ -42,19 +44,21 @@ def grad_cam(
             inner.clear()
             batch = to_tensor(images[rows]).to(device)
             maps = stage_maps(stages, to_grey(batch).clone().requires_grad_())
-            slopes = torch.tensor(gradients[rows].copy(), dtype=torch.float32).to(
-                device
-            )
-            score = (pool(maps, len(batch)) * slopes).sum()
+            slopes = _tensor(gradients[rows], device)
+            features = pool(maps, len(batch))
             # A module that pools by itself has maps only inside.
             is_pooled = len(maps) == 1 and maps[0].shape[3] == 1 and inner
-            heat = _heat(score, inner if is_pooled else maps[:deepest])
-            heat = interpolate(heat, images.shape[2:], mode="bilinear")
+            layers = inner if is_pooled else maps[:deepest]
+            heat = _evidence((features * slopes).sum(), layers)
+            if baseline is not None:
+                excess = (features.detach() - _tensor(baseline[rows], device)) * slopes
+                heat = _share_out(excess.view(len(heat), -1).sum(dim=1), heat)
+            heat = interpolate(heat.relu(), images.shape[2:], mode="bilinear")
             result[rows] = heat.view(batch.shape).numpy(force=True)
     return result
 
 
-def _heat(score: Tensor, layers: list[Tensor]) -> Tensor:
+def _evidence(score: Tensor, layers: list[Tensor]) -> Tensor:
     gradients = torch.autograd.grad(score, layers, allow_unused=True)
     used = [
         (maps, g) for maps, g in zip(layers, gradients, strict=True) if g is not None
@@ -62,5 +66,18 @@ def _heat(score: Tensor, layers: list[Tensor]) -> Tensor:
     maps, gradient = max(
         reversed(used), key=lambda pair: min(pair[0][0, 0].numel(), _LEAST_CELLS)
     )
-    evidence = (maps.detach() * gradient).sum(dim=1, keepdim=True)
-    return evidence.relu()
+    return (maps.detach() * gradient).sum(dim=1, keepdim=True)
+
+
+def _share_out(shares: Tensor, evidence: Tensor) -> Tensor:
+    """Spread each plane's share over its cells that have more evidence than average.
+
+    The evidence holds a large constant for each plane, which the baseline cancels.
+    """
+    above = (evidence - evidence.mean(dim=(2, 3), keepdim=True)).relu()
+    mean = above.mean(dim=(2, 3), keepdim=True)
+    return shares.view_as(mean) * torch.where(mean > 0, above / mean, 1)
+
+
+def _tensor(values: NDArray[np.number], device: torch.device) -> Tensor:
+    return torch.from_numpy(values.astype(np.float32, order="C")).to(device)

@@ -240,8 +240,8 @@ class SupervisedCNN(BaseCNN, ABC):
         """Return Grad-CAM maps of a score with these gradients at the outputs."""
         head = self._module.head
         slopes = (head.weight * head.scale).numpy(force=True)
-        stages = self._module.stages
-        return self._grad_cam(images, stages, self._pool, gradients @ slopes)
+        stages, average = self._module.stages, head.mean.numpy()
+        return self._grad_cam(images, stages, self._pool, gradients @ slopes, average)
 
     @property
     def _module(self) -> "PlaneNet":

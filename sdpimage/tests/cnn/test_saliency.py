@@ -74,6 +74,18 @@ def test_an_embedder_points_at_the_patch_unless_its_weights_are_others(planted):
         embedder.saliency(X, gradients)
 
 
+def test_against_a_baseline_a_planes_map_has_its_share_of_the_score(planted):
+    X, y, _ = planted
+    embedder = CNNEmbedder(stages=(1, 2), precision="float32").fit(X)
+    features = embedder.transform(X)
+    slopes, average = Ridge().fit(features, y).coef_, features.mean(axis=0)
+    maps = embedder.saliency(X, np.tile(slopes, (48, 1)), baseline=average)
+    shares = ((features - average) * slopes).reshape(48, 2, -1).sum(axis=2)
+    assert_allclose(maps.mean(axis=(2, 3)), shares.clip(min=0), atol=1e-3)
+    check_found(maps[y == 1], planted)
+    assert maps[y == 1, 1].sum() > 0.95 * maps[y == 1].sum()
+
+
 def test_at_the_last_stage_it_is_the_published_grad_cam(rng):
     X, gradients = rng.random((1, 1, 224, 224), np.float32), rng.random((1, 512)) - 0.4
     embedder = CNNEmbedder(device="cpu").fit(X)
