@@ -113,8 +113,8 @@ def find_manifest(path: str | os.PathLike[str]) -> Path:
     text, workbook = Path(path, "manifest.csv"), Path(path, "manifest.xlsx")
     if text.exists() and workbook.exists():
         raise ValueError(
-            f"{path} holds both {text.name} and {workbook.name}, which may differ; give "
-            "the one that you mean."
+            f"{path} holds both {text.name} and {workbook.name}, which may differ; "
+            "give the one that you mean."
         )
     return workbook if workbook.exists() else text
 

@@ -196,8 +196,8 @@ def _for_input(estimator: Any, X: Any) -> Any:
         return wrapper(estimator)
     if isinstance(X[0], Recording) and any(map(_takes_only_numbers, first)):
         raise TypeError(
-            f"{type(estimator).__name__} takes rows of numbers, not recordings; wrap it "
-            f"in {wrapper.__name__}."
+            f"{type(estimator).__name__} takes rows of numbers, not recordings; wrap "
+            f"it in {wrapper.__name__}."
         )
     return estimator
 

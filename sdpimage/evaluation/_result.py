@@ -45,8 +45,8 @@ class Evaluation(Tabular):
         for one); ``interval_low`` and ``interval_high``, a 95% interval of the balanced
         accuracy from resampling groups (NaN below five tested groups); the seconds of
         ``fit_time`` and ``predict_time`` for all folds; the share of the recordings
-        that were scored but whose verdict ``judge`` would have ``withheld``; and whether
-        it is ``leakage``. Leakage appears in no other table.
+        that were scored but whose verdict ``judge`` would have ``withheld``; and
+        whether it is ``leakage``. Leakage appears in no other table.
     differences : DataFrame
         For each ``method`` and ``rival``: the ``difference`` in balanced accuracy, and
         its interval from resampling the same groups for both.

@@ -194,9 +194,16 @@ class LiveMonitor:
         )
         self._latest.append((verdict, scores))
         verdicts, rows = zip(*self._latest, strict=True)
-        if verdicts[-_N_LASTING:].count(verdict) == _N_LASTING and verdict != self.verdict:
+        if (
+            verdicts[-_N_LASTING:].count(verdict) == _N_LASTING
+            and verdict != self.verdict
+        ):
             # A slow drift has no step, but in the end all the latest windows agree.
-            at = 0 if verdicts.count(verdict) == _N_LATEST else find_change(np.array(rows))
+            at = (
+                0
+                if verdicts.count(verdict) == _N_LATEST
+                else find_change(np.array(rows))
+            )
             if at is not None:
                 self._total, self._n_votes = np.sum(rows[at:], axis=0), len(rows) - at
 

@@ -3,6 +3,7 @@ import os
 import re
 import shutil
 import sys
+from importlib import import_module
 from importlib.util import resolve_name
 
 import pytest
@@ -15,7 +16,6 @@ FIRST_IMAGE = "import sdpimage; print(sdpimage.sdp_images([[0, 1, 2]]).max())"
 
 
 def test_every_public_name_loads_and_is_listed():
-    assert sorted(sdpimage.__all__) == sorted(sdpimage._MODULE_OF)
     assert set(sdpimage.__all__) <= set(dir(sdpimage))
     for name in sdpimage.__all__:
         assert getattr(sdpimage, name) is not None
@@ -29,11 +29,12 @@ def test_the_manual_lists_every_public_name():
     assert sorted(listed) == sorted(sdpimage.__all__)
 
 
-def test_encoders_and_readers_import_neither_torch_nor_matplotlib():
+def test_torch_and_matplotlib_load_only_when_they_are_used():
     code = """
 import sys
 from sdpimage import GASFTransformer, RecordingClassifier, SDPSearch, STFTTransformer
-from sdpimage import make_milling, read_manifest
+from sdpimage import evaluate, make_classifier, make_milling, make_regressor, read_manifest
+make_classifier(), make_regressor()
 SDPSearch(param_grid={'gain': [9]}).fit_transform([[0, 1], [1, 0]], [0, 1])
 print({'torch', 'matplotlib'} & set(sys.modules))
 """
@@ -82,39 +83,43 @@ def test_the_code_in_the_manual_runs(page, capsys, tmp_path, monkeypatch):
 
 LAYERS = [
     {"signals"},
-    {"datasets", "encoders", "cnn"},
+    {"datasets", "features", "encoders", "cnn"},
     {"models"},
-    {"evaluation"},
+    {"persistence", "evaluation"},
     {"plots"},
+    {"shop"},
     {"cli"},
+]
+SOURCES = [
+    p for p in ROOT.glob("sdpimage/**/_[a-z]*.py") if "tests" not in p.parts[-4:]
 ]
 
 
-def imported_packages(path):
-    """Yield the subpackages that a file imports, relatively, by name or lazily."""
+def imports(path):
+    """Yield the package and the name in it of each import from sdpimage."""
     package = ".".join(path.relative_to(ROOT).parts[:-1])
     for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-        names = []
-        if isinstance(node, ast.Import):
-            names = [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
+        if isinstance(node, ast.ImportFrom):
             module = resolve_name("." * node.level + (node.module or ""), package)
-            names = [f"{module}.{alias.name}" for alias in node.names]
-        elif isinstance(node, ast.Attribute):
-            names = [ast.unparse(node)]
-        for top, name, *_ in (f"{name}.".split(".") for name in names):
-            if top == "sdpimage":
-                yield sdpimage._MODULE_OF.get(name, f".{name}").split(".")[1]
+            for alias in node.names:
+                top, *rest = f"{module}.{alias.name}".split(".")
+                if top == "sdpimage" and len(rest) > 1:
+                    yield rest[:2]
 
 
-def test_imports_run_one_way():
+def test_imports_run_one_way_and_take_only_what_a_package_offers():
     depths = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
     folders = {path.parent.name for path in ROOT.glob("sdpimage/*/__init__.py")}
     assert folders == {*depths, "tests"}
-    assert {"cnn", "signals"} <= set(
-        imported_packages(ROOT / "sdpimage/models/_recipes.py")
-    )
-    for path in [*ROOT.glob("sdpimage/_[a-z]*.py"), *ROOT.glob("sdpimage/*/_*.py")]:
-        own = path.parent.name
-        for name in set(imported_packages(path)) & depths.keys() - {own}:
-            assert depths[name] < depths.get(own, 0), f"{path} imports {name}"
+    assert ["cnn", "CNNClassifier"] in imports(ROOT / "sdpimage/models/_recipes.py")
+    for path in SOURCES:
+        own = path.relative_to(ROOT).parts[1]
+        for package, name in imports(path):
+            if package in depths and package != own:
+                assert depths[package] < depths.get(own, 0), f"{path} imports {package}"
+                assert name in import_module(f"sdpimage.{package}").__all__, path
+
+
+def test_the_architecture_page_lists_every_package():
+    page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
+    assert all(f"`{name}`" in page for layer in LAYERS for name in layer)
