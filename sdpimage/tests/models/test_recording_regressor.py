@@ -7,8 +7,8 @@ from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
-from sklearn.utils import check_X_y
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sdpimage import (
     Recording,
@@ -35,27 +35,24 @@ def make_cuts(rng, n_tools, n_cuts=5):
 
 
 class RowRegressor(RecordingRegressor):
-    """Shifts the checks' targets, which unlike wear can be negative."""
+    """Takes each row for one window, and shifts targets that wear could not have."""
 
     def fit(self, X, y):
-        y = check_X_y(X, y, y_numeric=True)[1]
-        self.least_ = y.min()
-        return super().fit(X, y - self.least_)
+        X, y = validate_data(self, X, y, y_numeric=True, ensure_min_samples=2)
+        self.least_ = y.min() - 1
+        return super().fit(self._signals(X), y - self.least_)
 
     def predict(self, X):
-        return super().predict(X) + self.least_
+        check_is_fitted(self)
+        X = validate_data(self, X, reset=False)
+        return super().predict(self._signals(X)) + self.least_
+
+    def _signals(self, X):
+        """Fill the window with a swing, since a constant row is not cutting."""
+        return np.hstack([X, np.tile([-9.0, 9.0], (len(X), 16))])[:, :32]
 
 
-ANY_LENGTH = dict.fromkeys(
-    ["check_n_features_in", "check_n_features_in_after_fitting"],
-    "recordings differ in length, so the column count is not fixed",
-)
-
-
-@parametrize_with_checks(
-    [RowRegressor(LinearRegression(), window=2)],
-    expected_failed_checks=lambda estimator: ANY_LENGTH,
-)
+@parametrize_with_checks([RowRegressor(LinearRegression(), window=32)])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
