@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from io import BytesIO
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,10 @@ from charset_normalizer import from_bytes
 
 from ._columns import check_size
 
+Bytes = bytes | mmap
+
 _HEAD_BYTES = 2**16
+_MOST_COPIED_BYTES = 2**24
 _ARCHIVES = (".zip", ".7z", ".rar", ".bz2", ".xz", ".zst", ".tar", ".tgz")
 _CONTROLS = re.compile(rb"[\x01-\x08\x0e-\x19]|\0\0\0")
 
@@ -22,7 +26,7 @@ _CONTROLS = re.compile(rb"[\x01-\x08\x0e-\x19]|\0\0\0")
 class Text:
     """Lines that end in a line feed, in an encoding that leaves ASCII as it is."""
 
-    data: bytes
+    data: Bytes
     encoding: str = "utf_8"
 
     def part(self, start: int = 0, stop: int | None = None) -> str:
@@ -43,28 +47,35 @@ class Text:
 
 def load_text(path: Path, encoding: str | None) -> Text:
     """Return the text of a file, which may be gzipped."""
-    data = _unpack(path) if path.suffix.lower() == ".gz" else path.read_bytes()
+    data = _unpack(path) if path.suffix.lower() == ".gz" else _map(path)
     _refuse_binary(data[:4096], path.suffix.lower())
     encoding = codecs.lookup(encoding or _detect_encoding(data)).name
     if encoding not in ("utf-8", "cp1252"):
-        data, encoding = data.decode(encoding).encode(), "utf-8"
+        data, encoding = str(data, encoding).encode(), "utf-8"
     # pandas would take the digits before one for the whole number.
     if (nul := data.find(b"\0")) >= 0:
-        line = data.count(b"\n", 0, nul) + 1
+        line = data[:nul].count(b"\n") + 1
         raise ValueError(f"line {line} holds a NUL: it is damaged, or is not text")
     if re.search(b"\r[^\n]", data[:_HEAD_BYTES]):
         data = re.sub(b"\r*\n|\r", b"\n", data)
-    return Text(data.removeprefix(codecs.BOM_UTF8), encoding)
+    return Text(data[3:] if data[:3] == codecs.BOM_UTF8 else data, encoding)
 
 
-def _detect_encoding(data: bytes) -> str:
+def _detect_encoding(data: Bytes) -> str:
     # Rows of plain numbers say nothing about the encoding.
     if np.frombuffer(data, np.uint8)[_HEAD_BYTES:].max(initial=0) < 128:
         data = data[:_HEAD_BYTES]
-    best = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    best = from_bytes(bytes(data), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if best is None:
         raise ValueError("it is not UTF-8, UTF-16 or cp1252 text; state its encoding")
     return best.encoding
+
+
+def _map(path: Path) -> Bytes:
+    if path.stat().st_size <= _MOST_COPIED_BYTES:
+        return path.read_bytes()
+    with path.open("rb") as file:
+        return mmap(file.fileno(), 0, access=ACCESS_READ)
 
 
 def _unpack(path: Path) -> bytes:

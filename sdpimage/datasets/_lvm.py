@@ -10,8 +10,13 @@ from ._columns import Column
 from ._lines import Text
 from ._text import read_text
 
-MARK = b"LabVIEW Measurement"
+_MARK = b"LabVIEW Measurement"
 _SEGMENT_HEADER = re.compile(r"((?:^[A-Za-z*].*\n)*?^X_Value.*)", re.MULTILINE)
+
+
+def is_lvm(text: Text) -> bool:
+    """Tell whether a text starts with LabVIEW's header."""
+    return text.data[: len(_MARK)] == _MARK
 
 
 def read_lvm(text: Text, sep: str | None, decimal: str | None) -> list[Column]:
@@ -21,7 +26,7 @@ def read_lvm(text: Text, sep: str | None, decimal: str | None) -> list[Column]:
     if decimal is None and (stated := re.search(r"Decimal_Separator.([.,])", top)):
         decimal = stated[1]
     headers, bodies = [], []
-    if text.data.count(b"\nX_Value") > 1:
+    if text.data.find(b"\nX_Value") < text.data.rfind(b"\nX_Value"):
         before, *parts = _SEGMENT_HEADER.split(text.part())
         headers, bodies = parts[::2], parts[1::2]
         _check_alike(headers)

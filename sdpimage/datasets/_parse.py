@@ -12,9 +12,9 @@ from joblib import cpu_count
 from numpy.typing import NDArray
 
 from ._layout import Layout
-from ._lines import Text
+from ._lines import Bytes, Text
 
-_BLOCK_BYTES = 2**21
+_BLOCK_BYTES = 2**22
 
 
 def parse_rows(
@@ -51,7 +51,7 @@ def parse_rows(
                 low_memory=False,
             )
         except pd.errors.ParserError as error:
-            n_above = text.data.count(b"\n", 0, span[0])
+            n_above = text.data[: span[0]].count(b"\n")
             cause = re.sub(
                 r"(?<=line )\d+|(?<=row )\d+",
                 lambda number: str(int(number[0]) + n_above),
@@ -65,14 +65,20 @@ def parse_rows(
         return parse(span)
     with ThreadPoolExecutor(cpu_count()) as pool:
         blocks = list(pool.map(parse, spans))
-        return list(pool.map(np.concatenate, zip(*blocks, strict=True)))
+        return list(pool.map(_join, zip(*blocks, strict=True)))
 
 
-def _edges(data: bytes, start: int, stop: int) -> list[int]:
+def _join(parts: tuple[NDArray[Any], ...]) -> NDArray[Any]:
+    if all(p.dtype.kind == "f" and np.isnan(p[0]) and np.isnan(p).all() for p in parts):
+        return np.broadcast_to(np.nan, sum(map(len, parts)))  # It needs no memory.
+    return np.concatenate(parts)
+
+
+def _edges(data: Bytes, start: int, stop: int) -> list[int]:
     """Return offsets between blocks: ends of lines that are not inside quotes."""
     edges, end = [start], start
     has_quotes = data.find(b'"', start, stop) >= 0
     while end := data.find(b"\n", end + _BLOCK_BYTES, stop - 1) + 1:
-        if not (has_quotes and data.count(b'"', edges[-1], end) % 2):
+        if not (has_quotes and data[edges[-1] : end].count(b'"') % 2):
             edges.append(end)
     return [*edges, stop]

@@ -153,7 +153,7 @@ def _read_columns(file: Path, reading: Reading) -> list[Column]:
     if is_workbook(file):
         return read_workbook(file, reading.decimal)
     text = load_text(file, reading.encoding)
-    read = _lvm.read_lvm if text.data.startswith(_lvm.MARK) else read_text
+    read = _lvm.read_lvm if _lvm.is_lvm(text) else read_text
     return read(text, reading.sep, reading.decimal)
 
 

@@ -50,7 +50,7 @@ def read_text(text: Text, sep: str | None, decimal: str | None) -> list[Column]:
     cells = parse_rows(text, (start, stop), mark, decimal, width, layout)
 
     def rows_from(number: int) -> Rows:
-        offset = len(text.data) - len(text.data.split(b"\n", number - 1)[-1])
+        offset = len(text.data) - len(text.data[:].split(b"\n", number - 1)[-1])
         return [split(line, mark) for line in islice(text.lines(offset), 100)]
 
     numbers = range(len(above) + 1, len(above) + 1 + len(cells[0]))

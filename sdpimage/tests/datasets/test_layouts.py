@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from sdpimage import read_recording
-from sdpimage.datasets import _parse
+from sdpimage.datasets import _lines, _parse
 
 pytestmark = pytest.mark.filterwarnings("error")
 SIGNAL = np.random.default_rng(0).normal(5, 20, (2, 80)).round(3)
@@ -273,6 +273,7 @@ def test_a_damaged_row_is_never_skipped(read, row, damage):
 
 def test_blocks_of_a_large_file_join_up(read, monkeypatch):
     monkeypatch.setattr(_parse, "_BLOCK_BYTES", 100)
+    monkeypatch.setattr(_lines, "_MOST_COPIED_BYTES", 100)
     text = "Time,a,b,note\n" + rows("8:00:00.{us:06},{},{},é", 0, 70)
     whole = read(
         text
