@@ -13,7 +13,7 @@ from numpy.lib.npyio import NpzFile
 from numpy.typing import NDArray
 from scipy.io.matlab import matfile_version
 
-from ._cells import bare_unit, is_number, split_unit
+from ._cells import bare_unit, is_number, unit_in
 from ._columns import (
     MAX_CHANNELS,
     Column,
@@ -123,7 +123,7 @@ def as_column(name: str, values: NDArray[Any], place: Place, unit: str = "") -> 
     column = Column(
         name or None,
         values,
-        bare_unit(unit) or bare_unit(split_unit(name)[1]),
+        bare_unit(unit) or unit_in(name),
         parent="/".join(place[:-1]),
         alias=name.rpartition("/")[2],
     )

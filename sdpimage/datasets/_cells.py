@@ -22,8 +22,9 @@ _STAMP = re.compile(
 _NAME_AND_UNIT = re.compile(r"(.*?)\s*(?:\[([^\[\]]*)\]|\(([^()]*)\))", re.DOTALL)
 _SYMBOL = (
     r"(?:(?:da|[GMkhcdmµμun])?(?:s|m|g|N|Nm|V|A|W|J|Pa|Hz|bar|ε|Ω|rad|l|gf)"
-    r"|[°º]\w?|%|‰|(?i:deg ?[cf]?|rpm|db|psi|lbf?|in|min|sec|rev|g|k|c"
-    r"|(?:volt|newton|amp|ampere|count|second|strain|ustrain)s?))(?:\^?-?\d|[²³])?"
+    r"|[°º]\w?|%|‰|(?i:deg ?[cf]?|rpm|db|psi|lbf?|in|min|rev|g|k|c"
+    r"|(?:milli|micro|nano|m|u)?sec(?:ond)?s?|minutes?|hours?|h"
+    r"|(?:volt|newton|amp|ampere|count|strain|ustrain)s?))(?:\^?-?\d|[²³])?"
 )
 _UNIT = re.compile(rf"(?:1/)?{_SYMBOL}(?:[ .·*/-]{_SYMBOL})*")
 
@@ -64,6 +65,15 @@ def bare_unit(cell: str) -> str:
 def is_symbol(unit: str) -> bool:
     """Tell whether a unit is built of common symbols. Many a true unit is not."""
     return _UNIT.fullmatch(unit) is not None
+
+
+def unit_in(name: str) -> str:
+    """Return the unit that ends a name, and "" for a remark as in "Force (left)"."""
+    unit = bare_unit(split_unit(name)[1])
+    is_remark = (
+        unit.replace(" ", "").isalpha() and unit.isascii() and not is_symbol(unit)
+    )
+    return "" if is_remark and name.endswith(")") else unit
 
 
 def looks_like_unit(cell: str) -> bool:

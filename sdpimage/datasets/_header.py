@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from itertools import pairwise
 
-from ._cells import bare_unit, kind_of, looks_like_unit, shape_of, split_unit
+from ._cells import bare_unit, kind_of, looks_like_unit, shape_of, unit_in
 from ._layout import Layout, Rows
 from ._rates import seconds_in
 
@@ -61,7 +61,7 @@ def _name_and_unit(cell: str, unit: str) -> tuple[str, str]:
         cell, unit = " ".join(lines), unit or last.strip()
     name = " ".join(line.strip() for line in cell.splitlines())
     unit = "" if _UNIT_KEY.fullmatch(unit) else unit
-    return name, bare_unit(unit) or bare_unit(split_unit(name)[1])
+    return name, bare_unit(unit) or unit_in(name)
 
 
 def _read_properties(rows: Rows, layout: Layout, is_apart: bool) -> Header | None:
@@ -88,7 +88,8 @@ def _read_properties(rows: Rows, layout: Layout, is_apart: bool) -> Header | Non
 def _keyed_units(rows: Rows, layout: Layout) -> list[str]:
     """Return the units that follow a key such as "Unit", above or beside the table."""
     for row in reversed(rows):
-        if row and _UNIT_KEY.fullmatch(row[0]):
+        # In a wide table, one value after the key is not a unit for each column.
+        if len(row) >= min(layout.width, 3) > 1 and _UNIT_KEY.fullmatch(row[0]):
             return row
     units = [""] * layout.width
     for row in layout.top if layout.margin else []:

@@ -11,6 +11,8 @@ from ._rates import is_rate_key
 
 MAX_HEAD_LINES = 2000
 _ENOUGH_ROWS = 60
+#: The most rows of numbers in a header, such as a dynamometer's calibration.
+_LARGEST_MATRIX = 12
 
 Rows = list[list[str]]
 
@@ -35,10 +37,7 @@ def find_layout(lines: Iterable[list[str]]) -> Layout:
     first = _first_ordinary_row(rows, shapes, usual)
     last = len(shapes) - shapes[::-1].index(usual)
     first = _include_damaged_rows(rows, shapes, first)
-    if sum(len(s) > 1 and set(s) == {"n"} for s in shapes[:first]) > 2:
-        raise ValueError(
-            f"a second table starts at line {first + 1}; save each in a file of its own"
-        )
+    _refuse_two_tables(shapes, first, usual)
     first += _numbers_the_columns(rows[first : first + 2])
     margin = _margin(shapes[first:last], usual)
     filled = [i for i, k in enumerate(shapes[first]) if k != " " and i not in margin]
@@ -52,23 +51,19 @@ def count_footer(rows_from_the_end: Iterable[list[str]], layout: Layout) -> int:
     doubtful: list[tuple[int, str]] = []
     for count, row in enumerate(rows_from_the_end):
         shape = shape_of(row)
-        if len(layout.shape) - len(layout.shape.lstrip()) > 1:
+        if layout.shape.startswith("  "):
             shape = "  " + shape[2:]  # Settings may run down the side to the end.
         if not shape.strip():
             doubtful.clear()
-        elif _is_labelled(row, shape, layout.shape):
+        elif SUMMARY.fullmatch(next(filter(None, row))):
+            continue
+        elif _is_labelled(shape, layout.shape):
             if _may_be_sample(row, layout.shape, layout.top):
                 doubtful.append((count, row[0]))
         elif _is_void(row):
             doubtful.append((count, row[0]))
-        elif shape.lstrip()[0] != "w" or shape[0] == layout.shape[0] == "w":
-            is_note = shape[0] == "w" and (
-                len(shape) < len(layout.shape)
-                or "n" not in shape
-                or SUMMARY.fullmatch(row[0])
-            )
-            if not is_note:
-                break
+        elif not _is_note(shape, layout.shape):
+            break
     # Settings have a label each, while a sensor at its limit repeats one word.
     return doubtful[0][0] if len({label for _, label in doubtful}) == 1 else count
 
@@ -96,19 +91,17 @@ def _read_head(lines: Iterable[list[str]]) -> tuple[Rows, list[str], str]:
 
 def _first_ordinary_row(rows: Rows, shapes: list[str], usual: str) -> int:
     """Pass over one or two rows of numbers that stand above the names."""
+
+    def is_heading(index: int) -> bool:
+        row, shape = rows[index], shapes[index]
+        is_wide = shape.count("w") >= max(2, usual.count("n")) and not _is_void(row)
+        is_new = "n" not in shape and row not in rows[:index]
+        return is_new and (is_wide or "".join(row).endswith(":"))
+
     ordinary = [index for index, shape in enumerate(shapes) if shape == usual][:3]
     first = ordinary[0]
     for before, after in pairwise(ordinary):
-        if any(
-            "n" not in shapes[i]
-            and (
-                shapes[i].count("w") >= max(2, usual.count("n"))
-                or "".join(rows[i]).endswith(":")
-            )
-            and not _is_void(rows[i])
-            and rows[i] not in rows[:before]
-            for i in range(before + 1, after)
-        ):
+        if any(map(is_heading, range(before + 1, after))):
             first = after
     return first
 
@@ -125,9 +118,9 @@ def _include_damaged_rows(rows: Rows, shapes: list[str], first: int) -> int:
         if _is_void(row):
             # With no names above it, a row of equal words is the names.
             is_sample = is_under_names and row[0].isupper() and len(row[0]) > 3
-        elif usual.startswith("  ") and shape[2:].lstrip("w ").startswith("n"):
-            is_sample = len(shape) >= len(usual)  # Settings stand beside the samples.
-        elif _is_labelled(row, shape, usual):
+        elif usual.startswith("  ") and _has_numbers_of(usual, shape):
+            is_sample = True  # Settings, or shorter channels, stand beside it.
+        elif _is_labelled(shape, usual):
             is_repeat = index > 0 and rows[index - 1][:1] == row[:1]
             has_fraction = any(is_number(c) and not c.isdecimal() for c in row)
             is_sample = (
@@ -147,13 +140,34 @@ def _include_damaged_rows(rows: Rows, shapes: list[str], first: int) -> int:
     return first
 
 
+def _refuse_two_tables(shapes: list[str], first: int, usual: str) -> None:
+    """Refuse rows of numbers above the table, unless they are a small matrix."""
+    count = sum(len(shape) > 1 and set(shape) == {"n"} for shape in shapes[:first])
+    is_long = shapes.count(usual) >= _ENOUGH_ROWS
+    if count > (_LARGEST_MATRIX if is_long else 2):
+        raise ValueError(
+            f"a second table starts at line {first + 1}; save each in a file of its own"
+        )
+
+
+def _is_note(shape: str, usual: str) -> bool:
+    """Tell whether a row under the table starts with a word, and is no sample."""
+    if shape[0] == usual[0] == "w":
+        return len(shape) < len(usual) or "n" not in shape
+    return shape.lstrip()[0] == "w" and not _has_numbers_of(usual, shape)
+
+
 def _is_void(row: list[str]) -> bool:
     """Tell whether a row may be a sample without values, as in OVER,OVER."""
     filled = [cell for cell in row if cell]
     return len(filled) > 1 and len(set(filled)) == 1 and kind_of(row[0]) == "w"
 
 
-def _is_labelled(row: list[str], shape: str, usual: str) -> bool:
+def _has_numbers_of(usual: str, shape: str) -> bool:
+    return all(shape[i : i + 1] == "n" for i, kind in enumerate(usual) if kind == "n")
+
+
+def _is_labelled(shape: str, usual: str) -> bool:
     """Tell whether a row of numbers starts with a word, where samples do not."""
     return shape[0] == "w" != usual[0] and "n" in shape
 

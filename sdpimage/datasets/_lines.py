@@ -65,10 +65,11 @@ def _detect_encoding(data: Bytes) -> str:
     # Rows of plain numbers say nothing about the encoding.
     if np.frombuffer(data, np.uint8)[_HEAD_BYTES:].max(initial=0) < 128:
         data = data[:_HEAD_BYTES]
-    best = from_bytes(bytes(data), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if best is None:
+    found = from_bytes(bytes(data), cp_isolation=["utf_8", "utf_16", "cp1252"])
+    if not found:
         raise ValueError("it is not UTF-8, UTF-16 or cp1252 text; state its encoding")
-    return best.encoding
+    # One foreign word among numbers can score better as cp1252 than as itself.
+    return min(found, key=lambda match: match.encoding == "cp1252").encoding
 
 
 def _map(path: Path) -> Bytes:

@@ -68,11 +68,11 @@ def is_named_time(column: Column) -> bool:
 
 def _name_and_unit(column: Column) -> tuple[str, str]:
     """Return the name, apart from a unit of time as in "t_ms" or "Zeit in s"."""
-    name = split_unit(column.name or "")[0]
+    name, unit = split_unit(column.name or "")
     words = re.split(r"[ _/]+(?:in[ _])?|(?<=[a-z])(?=[A-Z])", name)
     # A channel may well be called "S", "AE_min" or "H".
     is_unit = (seconds_in(words[-1]) or 60) < 60 and len(name) > 1
-    return (" ".join(words[:-1]), words[-1]) if is_unit else (name, "")
+    return (" ".join(words[:-1]), words[-1]) if is_unit else (name, unit)
 
 
 def _is_clock(column: Column, is_first: bool) -> bool | None:

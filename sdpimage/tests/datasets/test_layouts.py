@@ -100,6 +100,21 @@ EXPORTS = {
         "Time,a,b\nRange,10.0,2.5\n" + rows("{t},{},{}"),
         (AB, None, 500),
     ),
+    "a calibration in the header": (
+        "Units,SI\nCalibration\n"
+        + "1.5,0,0,0\n" * 4
+        + "Time,a,b\n"
+        + rows("{t},{},{}"),
+        (AB, None, 500),
+    ),
+    "remarks in brackets": (
+        "Time (Sekunden),F (left),F (daN)\n" + rows("{t},{},{}"),
+        (("F (left)", "F (daN)"), ("", "daN"), 500),
+    ),
+    "a table that is set in, with words beside it": (
+        ",,a,b\n" + rows(",dry,{},{}", 0, 1) + rows(",,{},{}", 1) + ",Mean,1.5,2.5",
+        (AB, None, None),
+    ),
     "minutes and seconds": (
         "Time;a;b\n" + rows("59:59,{us:06};{};{}").replace(".", ","),
         (AB, None, 500),
@@ -184,6 +199,14 @@ def test_exports(read, kind, line_end):
     assert recording.gaps == ()
 
 
+def test_a_first_channel_that_ends_early_with_its_own_clock(read):
+    top = "Name;slow;Name;a\nSampleTime[ms];20;SampleTime[ms];2\nOffset;0;Offset;0\n\n"
+    text = top + rows("{ms}0;{1};{ms};{0}", 0, 8) + rows(";;{ms};{0}", 8)
+    assert_array_equal(read(text, "a").signal, SIGNAL[:1])
+    slow = read(text, "slow")
+    assert (slow.signal.tolist(), slow.sample_rate) == (SIGNAL[1:, :8].tolist(), 50)
+
+
 def test_a_scope_with_one_channel(read):
     top = "X,CH1,Start,Increment,\nSequence,Volt,-1e-2,2e-3\n"
     recording = read(top + rows("{i},{},"))
@@ -242,7 +265,7 @@ def random_table(rng):
     return above + table + below, signal, (tuple(names), units, clock and 250)
 
 
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize("seed", [*range(150), 429])
 def test_random_layouts(tmp_path, seed):
     rng = np.random.default_rng(seed)
     table, signal, expected = random_table(rng)
