@@ -1,3 +1,6 @@
+from ._advice import Advice as Advice
+from ._advice import advise as advise
+from ._advice import is_baseline as is_baseline
 from ._baselines import CHANCE as CHANCE
 from ._baselines import CUT_NUMBER as CUT_NUMBER
 from ._baselines import FEATURES as FEATURES
