@@ -9,6 +9,7 @@ from ._group_ridge import GroupRidgeRegressor as GroupRidgeRegressor
 from ._guard import Guard as Guard
 from ._guard import Look as Look
 from ._image_features import ImagePipeline as ImagePipeline
+from ._image_features import image_features as image_features
 from ._life import ToolLife as ToolLife
 from ._monitor import LiveMonitor as LiveMonitor
 from ._recipes import make_classifier as make_classifier
