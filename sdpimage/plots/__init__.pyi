@@ -1,3 +1,4 @@
+from ._check_report import make_check_report as make_check_report
 from ._data_value import ImportanceDisplay as ImportanceDisplay
 from ._data_value import ToolCurveDisplay as ToolCurveDisplay
 from ._embedding import EmbeddingDisplay as EmbeddingDisplay
