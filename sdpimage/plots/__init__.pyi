@@ -11,4 +11,6 @@ from ._recording import RecordingDisplay as RecordingDisplay
 from ._report import make_report as make_report
 from ._scores import ComparisonDisplay as ComparisonDisplay
 from ._scores import ConfusionDisplay as ConfusionDisplay
+from ._status_page import draw_tool as draw_tool
+from ._status_page import make_status_page as make_status_page
 from ._wear import WearDisplay as WearDisplay
