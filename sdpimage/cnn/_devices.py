@@ -8,6 +8,7 @@ import torch
 
 # There is one global generator, from which building a network and dropout both draw.
 _GENERATOR_LOCK = RLock()
+_TF32_LOCK = RLock()
 
 
 def choose_device(device: str, *, fall_back: bool = False) -> torch.device:
@@ -61,6 +62,28 @@ def own_precision(device: torch.device) -> Iterator[None]:
     """Keep a caller's autocast from changing results, or what is kept for later."""
     with torch.autocast("cpu", enabled=False), computing_in(torch.float32, device):
         yield
+
+
+@contextmanager
+def without_tf32(device: torch.device) -> Iterator[None]:
+    """Make float32 mean float32: cuDNN rounds it to float16's digits unless told."""
+    if device.type != "cuda":
+        yield
+        return
+    cudnn = torch.backends.cudnn
+    is_recent = hasattr(cudnn, "conv")
+    owner, name, exact = (
+        (cudnn.conv, "fp32_precision", "ieee")
+        if is_recent
+        else (cudnn, "allow_tf32", False)
+    )
+    with _TF32_LOCK:
+        before = getattr(owner, name)
+        setattr(owner, name, exact)
+        try:
+            yield
+        finally:
+            setattr(owner, name, before)
 
 
 @contextmanager

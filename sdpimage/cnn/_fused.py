@@ -16,7 +16,7 @@ from torch.nn.utils import fuse_conv_bn_eval
 from xxhash import xxh3_64_intdigest
 
 from ._backbones import stage_maps
-from ._devices import computing_in, own_precision
+from ._devices import computing_in, own_precision, without_tf32
 from ._fused_layers import FrozenBlock, GreyToPair, PoolAndReLU
 from ._inputs import GreyToColour
 from ._onednn import ENDINGS, FrozenConv
@@ -55,7 +55,7 @@ class FrozenStages:
 
     def __call__(self, grey: Tensor) -> list[Tensor]:
         """Return the output of each stage."""
-        with computing_in(self.autocast, grey.device):
+        with computing_in(self.autocast, grey.device), without_tf32(grey.device):
             return stage_maps(self.stages, grey)
 
 

@@ -11,7 +11,7 @@ from torch.nn.functional import interpolate
 from ._backbones import stage_maps
 from ._base import Pool
 from ._checks import Images
-from ._devices import own_precision
+from ._devices import own_precision, without_tf32
 from ._inputs import chunks, to_grey, to_tensor
 
 # A map of fewer cells says little about where. This is ResNet18's last at 224 px.
@@ -39,7 +39,7 @@ def grad_cam(
     for conv in (layer for layer in stages.modules() if isinstance(layer, nn.Conv2d)):
         conv.register_forward_hook(lambda _, __, maps: inner.append(maps))
     result = np.empty(images.shape, np.float32)
-    with torch.enable_grad(), own_precision(device):
+    with torch.enable_grad(), own_precision(device), without_tf32(device):
         for rows in chunks(images, device):
             inner.clear()
             batch = to_tensor(images[rows]).to(device)

@@ -9,12 +9,14 @@ import torch
 from numpy.testing import assert_allclose
 from skorch.callbacks import Callback
 
-from sdpimage import CNNEmbedder, make_classifier, save_model
+from sdpimage import CNNEmbedder, CNNRegressor, make_classifier, save_model
 from sdpimage.cnn import _batches
 from sdpimage.cnn._backbones import BACKBONES
 
 from ..helpers import run_python, stripes
+from .test_any_backbone import small_module
 from .test_classifier import quick
+from .test_regressor import contrasts
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 
@@ -22,7 +24,7 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUD
 class Types(Callback):
     def on_train_begin(self, net, **kwargs):
         self.seen_ = set()
-        self.hook_ = net.module_.tuned.register_forward_hook(
+        self.hook_ = net.module_.tuned[0].conv1.register_forward_hook(
             lambda _, inputs, maps: self.seen_.add((maps.device.type, maps.dtype))
         )
 
@@ -42,9 +44,11 @@ def test_features_agree_with_the_cpu_even_from_random_weights(name):
 
 @pytest.mark.parametrize("augment", [False, True])
 @pytest.mark.parametrize("train", ["head", "top", "all"])
-@pytest.mark.parametrize("backbone", ["resnet18", "efficientnet_b0"])
-def test_each_mode_learns_and_predicts_as_the_cpu_does(backbone, train, augment):
-    X, y = stripes(64, n_planes=2, size=48)
+@pytest.mark.parametrize(
+    ("backbone", "size"), [("resnet18", 56), ("efficientnet_b0", 48)]
+)
+def test_each_mode_learns_and_predicts_as_the_cpu_does(backbone, size, train, augment):
+    X, y = stripes(64, n_planes=2, size=size)
     X = (255 * X).astype(np.uint8)
     options = {"train": train, "augment": augment, "validation_fraction": 0.2}
     model = quick(backbone=backbone, max_epochs=8, device="cuda", **options)
@@ -54,8 +58,39 @@ def test_each_mode_learns_and_predicts_as_the_cpu_does(backbone, train, augment)
     assert_allclose(on_gpu, model.set_params(device="cpu").predict_proba(X), atol=2e-2)
 
 
+@pytest.mark.parametrize("name", ["resnet18", "efficientnet_b0"])
+def test_float32_is_not_rounded_to_tf32(name):
+    X, _ = stripes(4, size=64)
+    on_gpu, on_cpu = (
+        CNNEmbedder(name, device=device, precision="float32").fit_transform(X)
+        for device in ("cuda", "cpu")
+    )
+    assert np.linalg.norm(on_gpu - on_cpu) < 1e-4 * np.linalg.norm(on_cpu)
+    assert torch.backends.cudnn.allow_tf32
+
+
+@pytest.mark.parametrize("train", ["head", "top", "all"])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"backbone": small_module()}, {"backbone": "test_vit", "weights": None}],
+    ids=["resnet18", "module", "vit"],
+)
+def test_a_regressor_goes_on_embeds_and_explains_as_on_the_cpu(options, train):
+    X, y = contrasts()
+    model = CNNRegressor(train=train, device="cuda", random_state=0, **options)
+    model.fit(X, y).set_params(warm_start=True, max_epochs=2).fit(X[:8], y[:8])
+    assert model.history_[19, "train_loss"] < model.history_[0, "train_loss"]
+    for method in (model.predict, model.embed, model.saliency):
+        model.set_params(device="cuda")
+        on_gpu = method(X)
+        model.set_params(device="cpu")
+        assert np.linalg.norm(on_gpu - method(X)) < 1e-2 * np.linalg.norm(on_gpu)
+
+
 def test_layers_learn_in_mixed_precision():
-    model = quick(train="all", callbacks=[Types()], device="cuda").fit(*stripes())
+    model = quick(train="all", callbacks=[Types()], device="cuda").fit(
+        *stripes(size=64)
+    )
     is_recent = torch.cuda.get_device_capability() >= (8, 0)
     expected = ("cuda", torch.bfloat16 if is_recent else torch.float32)
     assert dict(model.net_.callbacks_)["Types"].seen_ == {expected}

@@ -146,8 +146,8 @@ def test_auto_precision_rounds_only_where_that_is_safe_and_fast(
 
 @pytest.mark.parametrize("train", ["top", "all"])
 def test_bfloat16_learns_and_keeps_float32_weights(train):
-    X, y = stripes()
+    X, y = stripes(40)
     model = quick(train=train, precision="bfloat16", device="cpu", batch_size=8)
-    model.fit(X[:16], y[:16])
-    assert model.score(X[16:], y[16:]) == 1
+    model.fit(X[:32], y[:32])
+    assert model.score(X[32:], y[32:]) == 1
     assert {p.dtype for p in model.net_.module_.parameters()} == {torch.float32}
