@@ -8,7 +8,7 @@ from typing import Any
 from uuid import uuid4
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from .._numeric import Indices
 from ..signals import Profile, Recording, Samples, slide
@@ -30,18 +30,20 @@ class Scratch:
         # A worker's copy uses the folder, and leaves its removal to the original.
         return {"path": self.path}
 
-    def fetch(self, key: str, make: Callable[[], NDArray[Any]]) -> NDArray[Any]:
-        """Return the array kept under `key`, making and keeping it the first time."""
-        file = self.path / f"{key}.npy"
+    def fetch(
+        self, key: str, dtype: DTypeLike, make: Callable[[], NDArray[Any]]
+    ) -> NDArray[Any]:
+        """Return the numbers kept under `key`, making and keeping them at first."""
+        file, partial = self.path / key, self.path / uuid4().hex
         if file.exists():
-            return np.asarray(np.load(file, mmap_mode="r"))
-        array, partial = make(), self.path / f"{uuid4().hex}.npy"
+            return np.asarray(np.memmap(file, dtype, mode="r"))
+        numbers = make().ravel()
         try:
-            np.save(partial, array)
+            numbers.tofile(partial)
             partial.replace(file)
         except OSError:  # Without room or without the folder, it is only slower.
             partial.unlink(missing_ok=True)
-        return array
+        return numbers
 
 
 class StoredSamples(Samples):
@@ -61,7 +63,7 @@ class StoredSamples(Samples):
         self._file, self._read, self._scratch = file, read, scratch
         self._key, self._stamp = uuid4().hex, _stamp(file)
         self._profile, self._digests = first.samples.profile(), first.samples.digests()
-        self.shape = first.shape
+        self.shape, self._dtype = first.shape, first.signal.dtype
         self.noting(first.samples.file_rate, is_marked=first.samples.is_marked)
 
     def load(self) -> NDArray[Any]:
@@ -82,12 +84,13 @@ class StoredSamples(Samples):
     def windows(self, starts: Indices, window: int, part: slice) -> NDArray[Any]:
         """Return a part of the windows that begin at `starts`, on a new first axis."""
         if np.prod(self.shape) <= _SMALL or 2 * len(starts) * window >= self.shape[-1]:
-            return slide(self._scratch.fetch(self._key, self.load), window)[
-                starts[part]
-            ]
+            signal = self._scratch.fetch(self._key, self._dtype, self.load)
+            return slide(signal.reshape(self.shape), window)[starts[part]]
         key = f"{self._key}-{window}-{sha256(starts.tobytes()).hexdigest()[:16]}"
-        kept = self._scratch.fetch(key, lambda: slide(self.load(), window)[starts])
-        return np.array(kept[part])
+        kept = self._scratch.fetch(
+            key, self._dtype, lambda: slide(self.load(), window)[starts]
+        )
+        return np.array(kept.reshape(len(starts), -1, window)[part])
 
 
 def _stamp(file: Path) -> tuple[int, int]:

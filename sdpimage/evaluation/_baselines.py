@@ -9,6 +9,7 @@ from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.class_weight import compute_sample_weight
 
 from .._numeric import Floats
 from ..features import SettingsCompensator, SignalFeatures
@@ -20,6 +21,17 @@ FEATURES = "classical features"
 CUT_NUMBER = "cut number"
 SETTINGS = "settings and cut number"
 BASELINES = (CHANCE, FEATURES, CUT_NUMBER, SETTINGS)
+
+
+class BalancedTrees(ExtraTreesClassifier):
+    """Extra trees for which classes weigh alike.
+
+    ``class_weight="balanced"`` fails for labels such as "1" in scikit-learn 1.9.
+    """
+
+    def fit(self, X: Any, y: Any) -> Any:
+        """Fit the trees."""
+        return super().fit(X, y, compute_sample_weight("balanced", y))
 
 
 def find_model(estimator: Any) -> RecordingModel | None:
@@ -43,8 +55,7 @@ def feature_baseline(
     recordings: Sequence[Recording], like: RecordingModel | None
 ) -> RecordingClassifier:
     """Return extra trees on classical features, compensated for any settings."""
-    trees = ExtraTreesClassifier(class_weight="balanced")
-    steps = make_pipeline(SignalFeatures(), SettingsCompensator(), trees)
+    steps = make_pipeline(SignalFeatures(), SettingsCompensator(), BalancedTrees())
     return RecordingClassifier(steps, **window_options(recordings, like))
 
 

@@ -11,7 +11,7 @@ from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClas
 from sklearn.utils.metaestimators import available_if
 
 from .._fitting import all_or_nothing
-from .._numeric import Floats, spread
+from .._numeric import Floats
 from .._routing import call_with_metadata, last_step
 from .._validation import as_target, check_step, encode_labels
 from ..signals import (
@@ -23,9 +23,6 @@ from ..signals import (
     resolve_groups,
 )
 from ._window_model import WindowModel
-
-# An estimator has a rule of its own if that overrules its scores on this many windows.
-_N_COMPARED, _OVERRULED = 64, 0.2
 
 
 def _scores_with(method: str) -> Callable[["RecordingClassifier"], bool]:
@@ -44,7 +41,8 @@ class RecordingClassifier(ClassifierMixin, WindowModel):
     estimator : estimator
         A classifier of windows, usually a ``Pipeline``. Its probabilities are
         averaged or, if it has none, its decision values, or else its votes. A step
-        whose ``fit`` takes ``groups``, ``recording`` or ``settings`` gets each window's.
+        whose ``fit`` takes ``groups``, ``recording`` or ``settings`` gets each
+        window's.
     window, step, max_windows : int or "auto", default=512, None and None
         See :func:`make_windows`.
     find_cutting : bool, default=True
@@ -134,7 +132,7 @@ class RecordingClassifier(ClassifierMixin, WindowModel):
         self._fit_estimator(windows, classes[codes], **metadata)
         self.classes_ = np.asarray(getattr(self.estimator_, "classes_", classes))
         self.states_ = order_states(recordings, y)
-        self.by_vote_ = self._has_own_rule(windows, metadata["settings"])
+        self.by_vote_ = self._has_own_rule()
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -235,28 +233,13 @@ class RecordingClassifier(ClassifierMixin, WindowModel):
             float
         )
 
-    def _has_own_rule(
-        self, windows: NDArray[Any], settings: pd.DataFrame | None
-    ) -> bool:
+    def _has_own_rule(self) -> bool:
         """Tell whether the estimator predicts otherwise than by its highest score."""
-        last, method = last_step(self.estimator_), self._scoring_method()
-        if method == "predict" or type(last).__module__.startswith("sdpimage."):
-            return False
+        last = last_step(self.estimator_)
         if isinstance(last, FixedThresholdClassifier | TunedThresholdClassifierCV):
             return True
-        if (
-            method == "decision_function"
-            and getattr(last, "decision_function_shape", None) == "ovo"
-        ):
-            return len(self.classes_) > 2
-        if not hasattr(self.estimator_, "predict"):
-            return False
-        rows = spread(min(len(windows), _N_COMPARED), len(windows))
-        sample = windows[rows], None if settings is None else settings.iloc[rows]
-        best, predicted = (
-            _highest(self._call(m, *sample)) for m in (method, "predict")
-        )
-        return bool(np.mean(best != predicted) > _OVERRULED)
+        is_pairwise = getattr(last, "decision_function_shape", None) == "ovo"
+        return is_pairwise and self._scoring_method() == "decision_function"
 
     def _score_windows(
         self, windows: NDArray[Any], settings: pd.DataFrame | None
@@ -270,17 +253,13 @@ class RecordingClassifier(ClassifierMixin, WindowModel):
 
     def _decide(self, scores: Floats) -> NDArray[Any]:
         deciding = scores[:, -len(self.classes_) :] if self.by_vote_ else scores
-        return self.classes_[_highest(deciding)]
+        is_binary = deciding.shape[1] == 1
+        best = deciding[:, 0] > 0 if is_binary else deciding.argmax(axis=1)
+        return self.classes_[best.astype(np.intp)]
 
     def _interpret(self, scores: Floats) -> dict[str, NDArray[Any]]:
         columns = {"verdict": self._decide(scores)}
         if self._scoring_method() == "predict_proba":
-            classes = self.classes_.tolist()
-            for label in self.states_ or classes:
-                columns[f"proba_{label}"] = scores[:, classes.index(label)]
+            for index, label in enumerate(self.classes_.tolist()):
+                columns[f"proba_{label}"] = scores[:, index]
         return columns
-
-
-def _highest(scores: Floats) -> NDArray[np.intp]:
-    is_binary = scores.shape[1] == 1
-    return (scores[:, 0] > 0).astype(np.intp) if is_binary else scores.argmax(axis=1)

@@ -154,7 +154,7 @@ def order_states(recordings: Sequence[Recording], y: Any) -> list[Any] | None:
         states = (
             next((r.labelling.states for r in recordings if r.labelling), None) or ()
         )
-    present = set(np.ravel(y).tolist()) - {""}
+    present = set(np.asarray(y).ravel().tolist()) - {""}
     return [s for s in states if s in present] if present <= set(states) else None
 
 

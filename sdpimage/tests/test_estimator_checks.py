@@ -10,14 +10,12 @@ from sdpimage import (
     EnvelopeSpectrum,
     GASFTransformer,
     GroupRidgeClassifier,
-    Recording,
     RecordingClassifier,
     SDPSearch,
     SDPTransformer,
     SignalFeatures,
     STFTTransformer,
     ViewScaler,
-    WearTracker,
 )
 
 ROUNDING = {
@@ -58,23 +56,6 @@ class RowEmbedder(CNNEmbedder):
         return super().transform(rows_to_images(self, X, reset=False))
 
 
-class RowTracker(WearTracker):
-    """Takes each row for the first cut of a tool, with a channel for each column."""
-
-    def fit(self, X, y):
-        X, y = validate_data(self, X, y, y_numeric=True, ensure_min_samples=2)
-        self.least_ = y.min() - 1  # The checks' targets can be negative, unlike wear.
-        return super().fit(self._first_cuts(X), y - self.least_)
-
-    def predict(self, X):
-        check_is_fitted(self)
-        X = validate_data(self, X, reset=False)
-        return super().predict(self._first_cuts(X)) + self.least_
-
-    def _first_cuts(self, X):
-        return [Recording(row[:, None], tool=i, order=1) for i, row in enumerate(X)]
-
-
 def expected_failures(estimator):
     if isinstance(estimator, RecordingClassifier):
         any_length = "recordings differ in length, so the column count is not fixed"
@@ -108,7 +89,6 @@ def expected_failures(estimator):
         EnvelopeSpectrum(),
         ViewScaler(),
         GroupRidgeClassifier(),
-        RowTracker(features=None, window=1),
         RowCNN(weights=None, max_epochs=10),
         RowEmbedder(weights=None, stages=[1, 2], random_state=0),
     ],

@@ -110,8 +110,8 @@ def test_version_1_files_open_whole():
     assert_allclose(tracker.track(recordings)[columns], expected["tracker"], atol=0.02)
     # This one weighs features that are only rounding, which differs between NumPy's
     # releases. Without those, it must agree closely.
-    sizes = tracker.views_.scales["features"].size
-    sizes[sizes < 1e-9] = np.inf
+    scale = tracker.scorer_.scalers_["change"].scale_
+    scale[scale > 1e8] = 0
     steady = json.loads((FILES / "v1_steady_tracker.json").read_text())
     assert_allclose(tracker.track(recordings)[columns], steady, atol=1e-6)
 
