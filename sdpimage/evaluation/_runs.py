@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import clone
-from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.parallel import delayed
 
-from .._progress import progress
+from .._progress import run_jobs
 from .._routing import fit_with_metadata
 from .._validation import check_count, check_n_jobs
 from ..models import ERROR, DoubtWarning, RecordingModel
@@ -63,8 +63,8 @@ def run_trials(
         for name, trial in trials.items()
         for repeat, fold in product(repeats, range(len(trial.folds)))
     ]
-    done = Parallel(check_n_jobs(n_jobs), return_as="generator")(job for _, job in jobs)
-    done = progress(done, "evaluate", len(jobs), verbose=verbose)
+    calls = [job for _, job in jobs]
+    done = run_jobs(calls, "evaluate", n_jobs=check_n_jobs(n_jobs), verbose=verbose)
     runs: dict[str, list[Run]] = {name: [] for name in trials}
     for (name, _), run in zip(jobs, done, strict=True):
         runs[name].append(run)
