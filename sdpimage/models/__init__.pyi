@@ -20,6 +20,7 @@ from ._settings import KnownSettings as KnownSettings
 from ._status import ERROR as ERROR
 from ._status import OK as OK
 from ._status import DoubtWarning as DoubtWarning
+from ._status import is_quiet as is_quiet
 from ._tracker import WearTracker as WearTracker
 from ._tracker_views import Amplitudes as Amplitudes
 from ._tracker_views import CutScorer as CutScorer
