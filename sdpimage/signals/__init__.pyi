@@ -28,6 +28,7 @@ from ._samples import slide as slide
 from ._sensors import RATE_TOLERANCE as RATE_TOLERANCE
 from ._sensors import Alignment as Alignment
 from ._sensors import Sensors as Sensors
+from ._sensors import find_channels as find_channels
 from ._transformer import WindowTransformer as WindowTransformer
 from ._units import without_unit as without_unit
 from ._wear import SDP_PAPER_STATES as SDP_PAPER_STATES
