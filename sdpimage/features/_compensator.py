@@ -10,12 +10,11 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._fitting import all_or_nothing
-from .._numeric import divide_or_zero
+from .._numeric import Floats, divide_or_zero
 from .._pooling import mean_by
 from .._validation import check_number
 from ._sources import Sources
 
-Floats = NDArray[np.float64]
 Settings = pd.DataFrame | dict[str, ArrayLike] | None
 
 _N_FOLDS = 20

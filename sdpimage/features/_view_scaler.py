@@ -3,7 +3,7 @@
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import (
     BaseEstimator,
     OneToOneFeatureMixin,
@@ -12,10 +12,9 @@ from sklearn.base import (
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._fitting import all_or_nothing
+from .._numeric import Floats
 from .._pooling import mean_by, number_rows
 from .._validation import check_option
-
-Floats = NDArray[np.float64]
 
 
 class ViewScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):

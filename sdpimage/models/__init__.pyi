@@ -5,7 +5,6 @@ from ._explain import Explanation as Explanation
 from ._explain import explain as explain
 from ._group_kernel import GroupKernelClassifier as GroupKernelClassifier
 from ._group_ridge import GroupRidgeClassifier as GroupRidgeClassifier
-from ._group_ridge import GroupRidgeRegressor as GroupRidgeRegressor
 from ._guard import Guard as Guard
 from ._guard import Look as Look
 from ._image_features import ImagePipeline as ImagePipeline
@@ -16,6 +15,7 @@ from ._recipes import make_classifier as make_classifier
 from ._recipes import make_regressor as make_regressor
 from ._recording_classifier import RecordingClassifier as RecordingClassifier
 from ._recording_regressor import RecordingRegressor as RecordingRegressor
+from ._ridge_regressor import GroupRidgeRegressor as GroupRidgeRegressor
 from ._settings import KnownSettings as KnownSettings
 from ._status import ERROR as ERROR
 from ._status import OK as OK

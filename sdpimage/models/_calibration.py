@@ -5,9 +5,8 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
+from .._numeric import Floats
 from .._pooling import mean_by
-
-Floats = NDArray[np.float64]
 
 _SHARPNESS_BOUNDS = (0.1, 50.0)
 

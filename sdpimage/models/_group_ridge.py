@@ -1,23 +1,21 @@
-"""Linear heads that are hard to mislead by differences between tools."""
+"""A linear head that is hard to mislead by differences between tools."""
 
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.linear_model import ridge_regression
 from sklearn.model_selection import GroupKFold
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._fitting import all_or_nothing
+from .._numeric import Floats, Indices
 from .._pooling import mean_by
 from .._validation import check_number, encode_labels
-from ..features import Sources, ViewScaler
+from ..features import Sources
 from ._calibration import balance, fit_sharpness
-
-Floats = NDArray[np.float64]
 
 _MIN_GROUPS_TO_CALIBRATE = 3
 _CALIBRATION_FOLDS = 5
@@ -25,8 +23,31 @@ _CALIBRATION_FOLDS = 5
 _FIXED_SHARPNESS = 8.0
 
 
-class _BaseGroupRidge(BaseEstimator):
-    """A ridge regression that discounts the differences between groups."""
+def solve_group_ridge(
+    X: Floats,
+    targets: Floats,
+    weights: Floats,
+    tools: Indices,
+    *,
+    alpha: float,
+    between_groups: float,
+) -> tuple[Floats, Floats]:
+    """Return the coefficients, and the intercept for centred targets."""
+    n_targets = targets.shape[1]
+    table = np.hstack([targets, X])
+    centre = weights @ table
+    table -= centre
+    variance = np.sum(weights @ table[:, n_targets:] ** 2) or 1.0
+    tools = np.unique(tools, return_inverse=True)[1]
+    table -= (1 - np.sqrt(between_groups)) * mean_by(tools, table, weights)[tools]
+    table *= np.sqrt(weights)[:, np.newaxis]
+    targets, features = np.hsplit(table, [n_targets])
+    coef = ridge_regression(features, targets, alpha * variance, solver="cholesky")
+    return coef, -coef @ centre[n_targets:]
+
+
+class BaseGroupRidge(BaseEstimator):
+    """The parameters of a ridge that discounts the differences between groups."""
 
     __metadata_request__fit: ClassVar = {"groups": True, "recording": True}
 
@@ -37,26 +58,8 @@ class _BaseGroupRidge(BaseEstimator):
         check_number(self.alpha, "alpha")
         check_number(self.between_groups, "between_groups", high=1, closed="right")
 
-    def _solve(
-        self, X: Floats, targets: Floats, weights: Floats, tools: NDArray[np.intp]
-    ) -> tuple[Floats, Floats]:
-        """Return the coefficients, and the intercept for centred targets."""
-        n_targets = targets.shape[1]
-        table = np.hstack([targets, X])
-        centre = weights @ table
-        table -= centre
-        variance = np.sum(weights @ table[:, n_targets:] ** 2) or 1.0
-        tools = np.unique(tools, return_inverse=True)[1]
-        discount = 1 - np.sqrt(self.between_groups)
-        table -= discount * mean_by(tools, table, weights)[tools]
-        table *= np.sqrt(weights)[:, np.newaxis]
-        targets, features = np.hsplit(table, [n_targets])
-        penalty = self.alpha * variance
-        coef = ridge_regression(features, targets, penalty, solver="cholesky")
-        return coef, -coef @ centre[n_targets:]
 
-
-class GroupRidgeClassifier(ClassifierMixin, _BaseGroupRidge):
+class GroupRidgeClassifier(ClassifierMixin, BaseGroupRidge):
     """A ridge classifier that learns from how each tool changes as it wears.
 
     With few tools, a plain model learns which tool it hears. This one fits each
@@ -132,7 +135,14 @@ class GroupRidgeClassifier(ClassifierMixin, _BaseGroupRidge):
 
         def solve(rows: NDArray[np.intp]) -> tuple[Floats, Floats]:
             weights, tools = balance(labels[rows]), sources.group[rows]
-            return self._solve(pooled[rows], targets[rows], weights, tools)
+            return solve_group_ridge(
+                pooled[rows],
+                targets[rows],
+                weights,
+                tools,
+                alpha=self.alpha,
+                between_groups=self.between_groups,
+            )
 
         self.coef_, self.intercept_ = solve(np.arange(len(pooled)))
         scores = np.full((len(X), len(self.classes_)), np.nan)
@@ -178,118 +188,3 @@ class GroupRidgeClassifier(ClassifierMixin, _BaseGroupRidge):
         """
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
-
-
-class GroupRidgeRegressor(RegressorMixin, _BaseGroupRidge):
-    """A ridge regression of wear that learns from how each tool changes.
-
-    It fits the square root of wear to each recording's mean features, and discounts
-    the differences between the groups' means. Each feature is standardised and then
-    weighted by its squared correlation with that root, so the features need no scaling
-    and many idle ones do little harm.
-
-    Being linear, it follows a cut that is more worn than any in training. Each feature
-    is followed for at most the width of its training range beyond that range, so that
-    one wild value cannot decide the estimate.
-
-    Parameters
-    ----------
-    alpha : float, default=0.1
-        The penalty, as a share of the weighted features' total variance.
-    between_groups : float, default=0.1
-        The weight, up to 1, of errors in a group's mean against errors within a group.
-        1 gives ordinary ridge.
-
-    Attributes
-    ----------
-    coef_ : ndarray of shape (n_features,)
-    intercept_ : float
-        The square root of wear is ``X @ coef_ + intercept_``, and at least 0.
-    min_, max_ : ndarray of shape (n_features,)
-        The bounds to which features are clipped.
-
-    See Also
-    --------
-    GroupRidgeClassifier : The same idea for classes.
-    make_regressor : A ready model of recordings with this head.
-
-    Examples
-    --------
-    >>> from sdpimage import GroupRidgeRegressor
-    >>> force, wear = [[10], [20], [12], [22]], [0.1, 0.4, 0.1, 0.4]
-    >>> model = GroupRidgeRegressor().fit(force, wear, groups=[1, 1, 2, 2])
-    >>> model.predict([[11], [27]]).round(1)
-    array([0.1, 0.6])
-    """
-
-    def __init__(self, *, alpha: float = 0.1, between_groups: float = 0.1) -> None:
-        self.alpha = alpha
-        self.between_groups = between_groups
-
-    @all_or_nothing
-    def fit(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        groups: ArrayLike | None = None,
-        recording: ArrayLike | None = None,
-    ) -> Self:
-        """Fit the ridge.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_windows, n_features)
-            The features.
-        y : array-like of shape (n_windows,)
-            The wear at each window, 0 or more.
-        groups : array-like of shape (n_windows,), default=None
-            The tool of each window. None gives ordinary ridge.
-        recording : array-like of shape (n_windows,), default=None
-            The recording of each window. None makes each window a recording.
-
-        Returns
-        -------
-        self
-        """
-        self._check_params()
-        features, wear = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
-        if wear.min() < 0:
-            raise ValueError(f"y must hold wear of 0 or more; got {wear.min()}.")
-        sources = Sources.of(wear, groups, recording)
-        low, high = features.min(axis=0), features.max(axis=0)
-        self.min_, self.max_ = 2 * low - high, 2 * high - low
-
-        pooled = mean_by(sources.recording, features)
-        root = np.sqrt(wear[sources.first], dtype=np.float64)
-        scale = ViewScaler().fit(pooled).scale_
-        scale *= ((root - root.mean()) @ (pooled - pooled.mean(axis=0)) * scale) ** 2
-        tools = sources.group
-        if tools.max() + 1 == len(tools):  # Nothing changes within a group of one.
-            tools = np.zeros_like(tools)
-        weights = np.full(len(root), 1 / len(root))
-        coef, offset = self._solve(pooled * scale, root[:, np.newaxis], weights, tools)
-        self.coef_ = coef.ravel() * scale
-        self.intercept_ = offset.item() + float(root.mean())
-        return self
-
-    def predict(self, X: ArrayLike) -> Floats:
-        """Return each window's wear.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_windows, n_features)
-            The features.
-
-        Returns
-        -------
-        ndarray of shape (n_windows,)
-        """
-        check_is_fitted(self)
-        features = validate_data(self, X, dtype=np.float64, reset=False)
-        root = features.clip(self.min_, self.max_) @ self.coef_ + self.intercept_
-        return root.clip(0) ** 2
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.positive_only = True
-        return tags

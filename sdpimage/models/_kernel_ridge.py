@@ -4,10 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import cho_factor, cho_solve
 
+from .._numeric import Floats
 from ..features import Sources
 from ._calibration import balance
-
-Floats = NDArray[np.float64]
 
 _N_FOLDS = 5
 # Far from every landmark the Gaussian is 0, and this linear part still says which way.

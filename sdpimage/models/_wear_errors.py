@@ -5,10 +5,10 @@ a logistic distribution, whose tails are heavier than a normal one's.
 """
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
-Floats = NDArray[np.float64]
+from .._numeric import Floats
 
 
 def _root(wear: ArrayLike) -> Floats:

@@ -82,6 +82,15 @@ def test_wear_is_found_among_idle_features_in_any_units(rng):
     assert np.abs(model.predict(X[100:]) - wear[100:]).mean() < 0.025
 
 
+def test_a_feature_that_only_tells_the_job_is_used_to_allow_for_it(rng):
+    groups = np.repeat(np.arange(20), 10)
+    root, job = rng.uniform(0.3, 0.8, 200), rng.normal(0, 0.2, 20)[groups]
+    X = np.column_stack([root + job, job])
+    model = GroupRidgeRegressor().fit(X[:150], root[:150] ** 2, groups[:150])
+    assert model.broad_share_ == 1
+    assert np.abs(model.predict(X[150:]) - root[150:] ** 2).mean() < 0.05
+
+
 def test_wear_rises_past_the_training_range_within_bounds():
     model = GroupRidgeRegressor(alpha=1e-9).fit([[1], [2], [3]], [1, 4, 9])
     assert_allclose(model.predict([[4], [5], [1e9], [-1e9]]), [16, 25, 25, 0])
