@@ -162,10 +162,9 @@ def estimate_wear(manifest, args):
     views = default.estimator["views"].transformer_list
     changes = {
         "without settings": {"compensator": "passthrough"},
-        "without plain statistics": {"views__plain": "drop"},
-        "without log statistics": {"views__log": "drop"},
+        "without logarithms": {"views__statistics__log": False},
         "with images": {"views__transformer_list": [*views, ("images", images)]},
-        "ordinary ridge": {"head__between_groups": 1},
+        **{f"alpha={alpha}": {"head__alpha": alpha} for alpha in (0.03, 0.3)},
     }
     jobs = np.array([str(recording.settings) for recording in data.recordings])
     tables = {

@@ -17,10 +17,10 @@ from ..features import (
     SignalFeatures,
 )
 from ._group_kernel import GroupKernelClassifier
-from ._group_ridge import GroupRidgeRegressor
 from ._image_features import ImagePipeline, image_features
 from ._recording_classifier import RecordingClassifier
 from ._recording_regressor import RecordingRegressor
+from ._ridge_regressor import GroupRidgeRegressor
 from ._view_weighter import ViewWeighter
 
 Steps = list[tuple[str, BaseEstimator]]
@@ -132,9 +132,8 @@ def make_regressor(
 ) -> RecordingRegressor:
     """Return an unfitted model that estimates wear from one cut.
 
-    It takes classical statistics of each window, as they are and as logarithms,
-    compensates them for the recordings' cutting settings, and fits a linear ridge. The
-    recipe may improve between releases.
+    It takes classical statistics of each window, compensates them for the recordings'
+    cutting settings, and fits a linear model. The recipe may improve between releases.
 
     Parameters
     ----------
@@ -167,7 +166,7 @@ def make_regressor(
     >>> model.judge(simulated.recordings[:10:9]).verdict.tolist()
     ['sound', 'worn']
     """
-    views = [("plain", SignalFeatures()), ("log", SignalFeatures(log=True))]
+    views = [("statistics", SignalFeatures(log=True))]
     steps = [
         ("views", FeatureUnion(views)),
         ("compensator", SettingsCompensator()),

@@ -11,7 +11,7 @@ from sklearn.linear_model import Ridge
 
 from .._numeric import Floats
 from ..features import SettingsCompensator, SignalFeatures, ViewScaler
-from ._group_ridge import GroupRidgeRegressor
+from ._ridge_regressor import GroupRidgeRegressor
 from ._history import Histories
 from ._screen import Screening
 
