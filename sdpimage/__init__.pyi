@@ -58,6 +58,17 @@ from .plots import SensitivityDisplay as SensitivityDisplay
 from .plots import ToolCurveDisplay as ToolCurveDisplay
 from .plots import WearDisplay as WearDisplay
 from .plots import make_report as make_report
+from .shop import Comparison as Comparison
+from .shop import CutLog as CutLog
+from .shop import FolderWatcher as FolderWatcher
+from .shop import compare_models as compare_models
+from .shop import describe_model as describe_model
+from .shop import judge_cuts as judge_cuts
+from .shop import list_cuts as list_cuts
+from .shop import make_manifest as make_manifest
+from .shop import read_cut_log as read_cut_log
+from .shop import save_images as save_images
+from .shop import train_model as train_model
 from .signals import SDP_PAPER_STATES as SDP_PAPER_STATES
 from .signals import SDP_PAPER_THRESHOLDS as SDP_PAPER_THRESHOLDS
 from .signals import Recording as Recording
