@@ -57,6 +57,7 @@ from .plots import SearchDisplay as SearchDisplay
 from .plots import SensitivityDisplay as SensitivityDisplay
 from .plots import ToolCurveDisplay as ToolCurveDisplay
 from .plots import WearDisplay as WearDisplay
+from .plots import make_check_report as make_check_report
 from .plots import make_report as make_report
 from .shop import Comparison as Comparison
 from .shop import CutLog as CutLog
