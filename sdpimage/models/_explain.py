@@ -1,7 +1,7 @@
 """Where in a recording a network found its verdict."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from statistics import mode
@@ -20,11 +20,12 @@ from .._validation import check_count, check_option
 from ..cnn import CNNEmbedder
 from ..signals import Cut, Recording, Sensors, Setting, Windowing, as_recording
 from ._base import warn_of_doubts
-from ._image_views import ImageView, find_views, gradients
+from ._image_views import ImageView, average_features, find_views, gradients
 from ._status import NOT_CUTTING, OK
 from ._window_model import WindowModel
 
 _METHODS = ("predict_proba", "decision_function")
+_DIRECTIONS = ("higher", "lower")
 _NO_IMAGES = (
     "explain needs a model in which an encoder is followed by a CNNClassifier, a "
     "CNNRegressor or a CNNEmbedder. For any model, channel_importance tells which "
@@ -62,7 +63,8 @@ def explain(
     """Show which stretches of which channel speak for a network's verdict.
 
     Grad-CAM gives a map over the image of each window that the model judges, and the
-    encoder carries that map back to the samples that drew the image.
+    encoder carries that map back to the samples that drew the image. Each image weighs as
+    much as it raises the score above that of an average training image.
 
     Parameters
     ----------
@@ -74,7 +76,7 @@ def explain(
         ``Pipeline`` cannot do.
     target : class, "higher", "lower" or None, default=None
         The class whose evidence is shown, or for wear the direction. None means the
-        verdict, or "higher".
+        verdict, or the direction with more evidence.
     view : int, default=0
         Which encoder to explain, where the model has several.
     settings : mapping, default=None
@@ -99,7 +101,7 @@ def explain(
     References
     ----------
     .. [1] R. R. Selvaraju et al., "Grad-CAM: Visual Explanations from Deep Networks
-       via Gradient-based Localization", 2017.
+       via Gradient-based Localization", ICCV 2017.
 
     Examples
     --------
@@ -122,26 +124,23 @@ def explain(
             f"got {type(model).__name__}."
         )
     classes = estimator.classes_.tolist() if is_classifier(estimator) else None
-    if target is None:
-        target = case.verdict if classes else "higher"
-    check_option(target, "target", classes or ("higher", "lower"))
+    if target is not None:
+        check_option(target, "target", classes or _DIRECTIONS)
+    targets = (
+        [target] if target is not None else [case.verdict] if classes else _DIRECTIONS
+    )
 
     method = next((name for name in _METHODS if hasattr(estimator, name)), "predict")
-    score = partial(_evidence, method, classes, target)
     windows = case.windowing.take(case.cut)
-    found = _choose(find_views(estimator, windows, case.settings, method, score), view)
+    found = _choose(find_views(estimator, windows, case.settings, method), view)
     images = found.encoder.transform(found.windows)
-    if isinstance(found.network, CNNEmbedder):
-        slopes = gradients(found.onward, np.asarray(found.network.transform(images)))
-        if not slopes.any():
-            raise ValueError(
-                "The model's score does not change with the network's features, so "
-                "there is nothing to explain. Its head needs smooth scores, which "
-                "trees and votes do not give."
-            )
-        maps = found.network.saliency(images, slopes)
-    else:
-        maps = found.network.saliency(images, target=target)
+    each_target = {
+        aim: _saliency(
+            found, images, case, aim, partial(_evidence, method, classes, aim)
+        )
+        for aim in targets
+    }
+    target, maps = max(each_target.items(), key=lambda item: item[1].sum())
 
     recording, sensors = case.cut.recording, case.windowing.sensors
     signal = case.cut.alignment.apply(np.atleast_2d(recording.signal))
@@ -208,8 +207,31 @@ def _choose(views: Iterable[ImageView], view: int) -> ImageView:
     return found[check_count(view, "view", low=0, high=len(found) - 1)]
 
 
+def _saliency(
+    view: ImageView,
+    images: NDArray[Any],
+    case: _Case,
+    target: Any,
+    evidence: Callable[[NDArray[Any]], Floats],
+) -> NDArray[np.float32]:
+    if not isinstance(view.network, CNNEmbedder):
+        return view.network.saliency(images, target=target)
+    features = np.asarray(view.network.transform(images))
+    average = average_features(view, features, case.settings)
+    # A curved score's slope halfway from the average accounts best for its rise.
+    at = features if average is None else (features + average) / 2
+    slopes = gradients(lambda rows, window: evidence(view.onward(rows, window)), at)
+    if not slopes.any():
+        raise ValueError(
+            "The model's score does not change with the network's features, so there is "
+            "nothing to explain. Its head needs smooth scores, which trees and votes do "
+            "not give."
+        )
+    return view.network.saliency(images, slopes, baseline=average)
+
+
 def _evidence(
-    method: str, classes: list[Any] | None, target: Any, scores: NDArray[Any], _: int
+    method: str, classes: list[Any] | None, target: Any, scores: NDArray[Any]
 ) -> Floats:
     """Return the wear, or how far the target's score is above the other classes'."""
     if classes is None:

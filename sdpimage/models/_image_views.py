@@ -14,6 +14,7 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from .._numeric import Floats, divide_or_zero
 from .._routing import call_with_metadata, refitted
 from ..encoders import BaseEncoder, SDPSearch
+from ..features import SettingsCompensator
 
 # Each feature is nudged by this share of itself, well above the rounding of float32.
 _NUDGE = 1e-2
@@ -33,6 +34,8 @@ class ImageView:
     windows: NDArray[Any]
     #: The rest of the model, from the network's features to the scores.
     onward: Onward
+    #: The steps that follow the network in its own pipeline.
+    later: list[tuple[str, Any]]
     #: The names of the branches beside it.
     others: tuple[str, ...]
 
@@ -55,7 +58,7 @@ def find_views(
             if isinstance(encoder, BaseEncoder):
                 if later and hasattr(network := refitted(later[0][1]), "saliency"):
                     rest = partial(_through, later[1:], settings, method, onward)
-                    yield ImageView(encoder, network, X, rest, others)
+                    yield ImageView(encoder, network, X, rest, later[1:], others)
                 return
             rest = partial(_through, later, settings, method, onward)
             own = "transform" if later else method
@@ -110,6 +113,21 @@ def _beside(
     columns[index] = features
     joined = np.hstack([w * part for w, part in zip(weights, columns, strict=True)])
     return onward(joined, window)
+
+
+def average_features(
+    view: ImageView, features: NDArray[Any], settings: pd.DataFrame | None
+) -> NDArray[Any] | None:
+    """Return what an average training window would give, if a later step noted it."""
+    passed = features
+    for _, step in view.later:
+        if np.shape(getattr(step, "mean_", None)) == features.shape[1:]:
+            # This is the average under the window's own cutting settings.
+            return features - (passed - step.mean_)
+        if not isinstance(step, SettingsCompensator):
+            break
+        passed = np.asarray(transform_with(step, passed, settings))
+    return None
 
 
 def gradients(score: Onward, features: NDArray[Any]) -> Floats:

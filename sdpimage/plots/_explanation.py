@@ -13,7 +13,9 @@ from .._validation import check_count
 from ..models import Explanation
 from ._style import ACCENT, OURS, literal
 
-_HEAT = LinearSegmentedColormap.from_list("heat", [to_rgba(ACCENT, a) for a in (0, 0.8)])
+_HEAT = LinearSegmentedColormap.from_list(
+    "heat", [to_rgba(ACCENT, a) for a in (0, 0.8)]
+)
 # A longer signal is drawn as its extremes in this many stretches.
 _N_COLUMNS = 1500
 # Weights are averaged over this share of a window, since those of dots are speckled.
@@ -102,7 +104,8 @@ class ExplanationDisplay:
 
     def _title(self) -> str:
         e = self.explanation
-        lines = [f'Orange speaks for "{e.target}"']
+        subject = "Orange" if e.weights.any() else "Nothing in the images"
+        lines = [f'{subject} speaks for "{e.target}"']
         if e.verdict is not None:
             lines[0] += f'. The verdict is "{e.verdict}"'
         if e.message:
@@ -115,7 +118,9 @@ class ExplanationDisplay:
         e = self.explanation
         n_times, rate = e.signal.shape[1], e.sample_rate or 1
         edges = np.arange(0, n_times, -(-n_times // _N_COLUMNS))
-        extremes = [f.reduceat(e.signal, edges, axis=1) for f in (np.minimum, np.maximum)]
+        extremes = [
+            f.reduceat(e.signal, edges, axis=1) for f in (np.minimum, np.maximum)
+        ]
         traces, times = np.stack(extremes, axis=-1), edges.repeat(2) / rate
         judged = np.zeros(n_times, bool)
         for start in e.starts:
@@ -124,9 +129,13 @@ class ExplanationDisplay:
         smooth = uniform_filter1d(e.weights, max(int(e.window * _SMOOTHING), 1))
         shades = np.maximum.reduceat(smooth, edges, axis=1)
         first = e.starts[self.window_] / rate
-        for ax, name, trace, shade in zip(axes, e.channels, traces, shades, strict=True):
+        for ax, name, trace, shade in zip(
+            axes, e.channels, traces, shades, strict=True
+        ):
             ax.plot(times, trace.ravel(), color="0.8", lw=0.6)
-            ax.plot(times, np.ma.array(trace.ravel(), mask=is_pale), color="0.15", lw=0.6)
+            ax.plot(
+                times, np.ma.array(trace.ravel(), mask=is_pale), color="0.15", lw=0.6
+            )
             extent = (0, n_times / rate, *ax.get_ylim())
             top = shades.max() or 1
             ax.imshow([shade], _HEAT, vmin=0, vmax=top, aspect="auto", extent=extent)
