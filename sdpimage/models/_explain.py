@@ -63,8 +63,8 @@ def explain(
     """Show which stretches of which channel speak for a network's verdict.
 
     Grad-CAM gives a map over the image of each window that the model judges, and the
-    encoder carries that map back to the samples that drew the image. Each image weighs as
-    much as it raises the score above that of an average training image.
+    encoder carries that map back to the samples that drew the image. Each image weighs
+    as much as it raises the score above that of an average training image.
 
     Parameters
     ----------
@@ -223,9 +223,9 @@ def _saliency(
     slopes = gradients(lambda rows, window: evidence(view.onward(rows, window)), at)
     if not slopes.any():
         raise ValueError(
-            "The model's score does not change with the network's features, so there is "
-            "nothing to explain. Its head needs smooth scores, which trees and votes do "
-            "not give."
+            "The model's score does not change with the network's features, so there "
+            "is nothing to explain. Its head needs smooth scores, which trees and "
+            "votes do not give."
         )
     return view.network.saliency(images, slopes, baseline=average)
 

@@ -20,7 +20,7 @@ from ..features import SettingsCompensator
 _NUDGE = 1e-2
 _ROWS_AT_ONCE = 1024
 
-#: Takes rows of features that are all variants of one window's, and that window's index.
+#: Takes rows that are all variants of one window's features, and that window's index.
 Onward = Callable[[NDArray[Any], int], NDArray[Any]]
 
 
