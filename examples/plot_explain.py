@@ -1,8 +1,8 @@
 """Where the network looked
 ========================
 
-Simulated forces, in which a chipped edge knocks on one channel. The network is told only
-which recordings are chipped, and ``explain`` finds the knocks.
+Simulated forces, in which a chipped edge knocks on one channel. The network is told
+only which recordings are chipped, and ``explain`` finds the knocks.
 """
 
 import matplotlib.pyplot as plt

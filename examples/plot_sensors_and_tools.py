@@ -24,8 +24,8 @@ sdp.ImportanceDisplay.from_estimator(classifier, data.recordings, data.y)
 plt.show()
 
 # %%
-# For wear as a number, the score is the mean absolute error, so lower is better. A curve
-# that is still falling at its end says that more tools would help.
+# For wear as a number, the score is the mean absolute error, so lower is better. A
+# curve that is still falling at its end says that more tools would help.
 sdp.ToolCurveDisplay.from_estimator(regressor, data.recordings, data.wear)
 plt.show()
 
