@@ -24,8 +24,8 @@ def record(state):
     return sdp.Recording(signal, channels=["Fx", "Fy"], sample_rate=10_000)
 
 
-states = ["sound", "chipped"] * 6
-encoder = sdp.CWTTransformer(image_size=112, scale="dataset")
+states = ["sound", "chipped"] * 10
+encoder = sdp.CWTTransformer(dynamic_range=35, image_size=112, scale="dataset")
 model = sdp.RecordingClassifier(
     make_pipeline(encoder, sdp.CNNClassifier(random_state=0))
 )

@@ -6,7 +6,7 @@ features follow the wear or the tool. The forces are simulated.
 """
 
 import matplotlib.pyplot as plt
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -14,7 +14,7 @@ import sdpimage as sdp
 
 data = sdp.make_milling(n_tools=10, duration=0.2, random_state=0)
 features = sdp.SignalFeatures(log=True), StandardScaler()
-classifier = sdp.RecordingClassifier(make_pipeline(*features, LogisticRegression()))
+classifier = sdp.RecordingClassifier(make_pipeline(*features, RidgeClassifier()))
 regressor = sdp.RecordingRegressor(make_pipeline(*features, Ridge()))
 
 # %%
@@ -26,7 +26,9 @@ plt.show()
 # %%
 # For wear as a number, the score is the mean absolute error, so lower is better. A
 # curve that is still falling at its end says that more tools would help.
-sdp.ToolCurveDisplay.from_estimator(regressor, data.recordings, data.wear)
+sdp.ToolCurveDisplay.from_estimator(
+    regressor, data.recordings, data.wear, n_tools=[2, 4, 6, 8]
+)
 plt.show()
 
 # %%

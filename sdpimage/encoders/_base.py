@@ -132,7 +132,8 @@ class BaseEncoder(WindowTransformer):
         -------
         ndarray of shape (n_windows, n_channels, n_times)
             For each sample, the mean of the map over the pixels that it helps to
-            draw, or 0 if there are none.
+            draw, or 0 if there are none. In a dot pattern, each pixel is instead
+            shared out among the samples whose dots fall on it.
         """
         windows, maps = self._match_windows(X), np.asarray(maps, np.float64)
         if maps.shape != (expected := (len(windows), *self.image_shape_)):

@@ -5,7 +5,6 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from .._numeric import divide_or_zero
 from ..signals import check_windows
 from ._base import BaseEncoder, Shared
 from ._blocks import paint_images
@@ -187,6 +186,6 @@ class SDPTransformer(BaseEncoder):
             self.window_shape_, dtype=self.dtype, **self._pattern_params()
         )
         polar = to_polar(to_unit(windows, self.scale_), self.gain, pattern)
-        sums, counts = np.zeros((2, *polar[0].shape))
-        read_dots(pattern, *polar, np.concatenate(maps), sums, counts)
-        return divide_or_zero(sums, counts).reshape(windows.shape)
+        shares = np.zeros(polar[0].shape)
+        read_dots(pattern, *polar, np.concatenate(maps), shares)
+        return shares.reshape(windows.shape)

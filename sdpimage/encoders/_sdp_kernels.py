@@ -203,20 +203,19 @@ def read_dots(
     cos: Floats,
     sin: Floats,
     maps: NDArray[np.float64],
-    sums: NDArray[np.float64],
-    counts: NDArray[np.float64],
+    shares: NDArray[np.float64],
 ) -> None:
-    """Add each plane's map under each dot to the two samples that placed the dot."""
+    """Share each pixel of a map among its dots, and each dot between two samples."""
     cells = _workspace(pattern, radius.shape[-1])[0]
     n_dots, stray = radius.shape[-1] - pattern.lag, len(pattern.area) - 1
     cell_of = np.empty(maps.shape[1:], np.intp)
     _unfold(pattern, np.arange(stray), cell_of)
     for plane in range(len(maps)):
-        tile = np.bincount(cell_of.ravel(), maps[plane].ravel()) / pattern.area[:stray]
+        tile = np.bincount(cell_of.ravel(), maps[plane].ravel())
         _trace(pattern, radius[plane], cos[plane], sin[plane], cells)
+        counts = np.bincount(cells)
         for k, cell in enumerate(cells):
             if cell != stray:
                 source = pattern.source[k // (n_dots * pattern.dot_size**2)]
                 for i in (k % n_dots, k % n_dots + pattern.lag):
-                    sums[plane, source, i] += tile[cell]
-                    counts[plane, source, i] += 1
+                    shares[plane, source, i] += tile[cell] / (2 * counts[cell])

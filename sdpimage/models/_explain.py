@@ -218,8 +218,9 @@ def _saliency(
         return view.network.saliency(images, target=target)
     features = np.asarray(view.network.transform(images))
     average = average_features(view, features, case.settings)
-    # A curved score's slope halfway from the average accounts best for its rise.
-    at = features if average is None else (features + average) / 2
+    # Away from the average, a kernel's slope points back to the training data, whatever
+    # the class.
+    at = features if average is None else average
     slopes = gradients(lambda rows, window: evidence(view.onward(rows, window)), at)
     if not slopes.any():
         raise ValueError(

@@ -90,6 +90,7 @@ class ImportanceDisplay:
             ax.hlines(rows, low, high, OURS, lw=2)
             ax.plot(value, rows, "o", color=OURS)
             ax.axvline(reference, color=BASELINE, ls=":")
+            ax.locator_params("x", nbins=6)
             ax.grid(axis="x", alpha=0.3)
         note, (without, alone) = _interval_note(table), self.axes_
         without.set(title="Without the channel", xlabel=f"Worsening of {name}{note}")

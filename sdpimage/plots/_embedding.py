@@ -72,6 +72,7 @@ class EmbeddingDisplay:
         y: ArrayLike,
         groups: ArrayLike | None = None,
         *,
+        labels: Sequence[Any] | None = None,
         method: str = "tsne",
     ) -> Self:
         """Show the mean features that a model's head gets for each recording.
@@ -84,6 +85,8 @@ class EmbeddingDisplay:
             The recordings, best those of tools that it was not trained on.
         y, groups : array-like of shape (n_recordings,)
             The class or the wear, and the tool. None takes the recordings' groups.
+        labels : sequence, default=None
+            The classes in order. None takes the model's order, if it has one.
         method : {"tsne", "pca"}, default="tsne"
             The projection.
 
@@ -96,7 +99,7 @@ class EmbeddingDisplay:
             embed_recordings(model, recordings),
             y,
             resolve_groups(recordings, groups),
-            labels=getattr(model, "states_", None),
+            labels=getattr(model, "states_", None) if labels is None else labels,
             method=method,
         )
 
@@ -157,7 +160,8 @@ class EmbeddingDisplay:
         if self.y.dtype.kind == "f":
             self._draw_wear(by_state)
         else:
-            labels = list(dict.fromkeys([*(self.labels or ()), *np.unique(self.y)]))
+            given = () if self.labels is None else self.labels
+            labels = list(dict.fromkeys([*given, *np.unique(self.y)]))
             colours = plt.get_cmap("viridis")(np.linspace(0, 0.95, len(labels)))
             self._draw_kinds(by_state, "state", self.y, labels, colours)
         tools, colours = np.unique(self.groups), plt.get_cmap("tab10")(range(10))
@@ -175,7 +179,12 @@ class EmbeddingDisplay:
         ax.set_title(title, fontsize="medium")
 
     def _draw_kinds(
-        self, ax: Axes, name: str, values: NDArray[Any], kinds: list[Any], colours: Floats
+        self,
+        ax: Axes,
+        name: str,
+        values: NDArray[Any],
+        kinds: list[Any],
+        colours: Floats,
     ) -> None:
         handles = []
         for index, kind in enumerate(kinds):
@@ -183,9 +192,18 @@ class EmbeddingDisplay:
             style = {"color": colours[colour], "marker": _MARKERS[lap % len(_MARKERS)]}
             handles.append(ax.scatter(*self.points[values == kind].T, s=22, **style))
         if len(kinds) <= _MOST_IN_LEGEND:
-            ax.legend(handles, literals(kinds), loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
+            ax.legend(
+                handles,
+                literals(kinds),
+                loc="upper left",
+                bbox_to_anchor=(1, 1),
+                frameon=False,
+                fontsize="small",
+            )
         counts, n = np.unique(values, return_counts=True)[1], len(values)
         near = np.mean(values == values[self.neighbours])
         chance = counts @ (counts - 1) / (n * (n - 1))
-        title = f"By {name}\n{near:.0%} of neighbours share it (any point: {chance:.0%})"
+        title = (
+            f"By {name}\n{near:.0%} of neighbours share it (any point: {chance:.0%})"
+        )
         ax.set_title(title, fontsize="medium")

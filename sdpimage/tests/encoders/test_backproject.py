@@ -20,8 +20,6 @@ SQUARE = [GASFTransformer, MTFTransformer, RecurrenceTransformer]
 @pytest.mark.parametrize(
     "encoder",
     [
-        SDPTransformer(dot_size=2, lag=3),
-        SDPTransformer(layout="arms"),
         STFTTransformer(frame_length=20, hop=10, taper="hamming"),
         CWTTransformer(),
         GASFTransformer(),
@@ -34,6 +32,17 @@ def test_an_even_map_favours_no_sample(rng, encoder, size):
     X = rng.normal(size=(2, 3, 100))
     images = encoder.set_params(image_size=size).fit_transform(X)
     assert_allclose(encoder.backproject(X, np.full(images.shape, 0.3)), 0.3, rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "params", [{"dot_size": 2, "lag": 3}, {"layout": "arms"}, {"n_arms": 5}], ids=str
+)
+def test_the_inked_pixels_are_shared_out_whole(rng, params):
+    X, encoder = rng.normal(size=(2, 3, 100)), SDPTransformer(image_size=21, **params)
+    images = encoder.fit_transform(X)
+    maps = rng.random(images.shape)
+    shares = encoder.backproject(X, maps).sum(axis=(1, 2))
+    assert_allclose(shares, (maps * images).sum(axis=(1, 2, 3)))
 
 
 @pytest.mark.parametrize("kind", SQUARE)

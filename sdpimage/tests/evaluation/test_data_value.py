@@ -100,14 +100,14 @@ def test_the_curve_trains_on_nested_tools_and_tests_on_the_same_others(cuts):
 @pytest.mark.parametrize("y", [STATES, WEAR], ids=["classes", "wear"])
 def test_the_curve_ends_at_the_score_of_evaluate(cuts, y):
     display = sdp.ToolCurveDisplay.from_estimator(
-        model(y), cuts, y, cv=2, n_tools=[1, 3]
+        model(y), cuts, y, cv=2, n_tools=[2, 3]
     )
     curve = display.curve
     whole = sdp.evaluate(model(y), cuts, y, cv=2, baselines=False).summary
     assert curve.score[3] == pytest.approx(whole[curve.columns.name].iloc[0])
     assert curve["std"][3] == pytest.approx(0)
     assert curve.score.between(curve.interval_low, curve.interval_high).all()
-    assert_allclose(display.line_.get_xydata(), np.c_[[1, 3], curve.score])
+    assert_allclose(display.line_.get_xydata(), np.c_[[2, 3], curve.score])
 
 
 def test_tools_of_one_class_each_start_at_two_and_blanks_are_skipped(cuts):
@@ -118,6 +118,7 @@ def test_tools_of_one_class_each_start_at_two_and_blanks_are_skipped(cuts):
         sdp.tool_learning_curve(ToolSpy(), cuts, y, n_tools=[1, 2])
 
 
+@pytest.mark.filterwarnings("ignore:The groups parameter")
 @pytest.mark.parametrize("function", [sdp.channel_importance, sdp.tool_learning_curve])
 def test_a_tool_on_both_sides_is_refused(cuts, function):
     with pytest.raises(ValueError, match="both sides"):

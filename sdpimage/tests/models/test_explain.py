@@ -18,11 +18,11 @@ WINDOW = 256
 BURST = np.s_[1, 400:432]
 
 
-def signal(rng, n_windows, bursts=(), height=3):
+def signal(rng, n_windows, bursts=()):
     n_times = n_windows * WINDOW
     x = np.sin(np.arange(n_times) / 4 + rng.uniform(0, 6, (2, 1)))
     for start in bursts:
-        x[1, start : start + 32] += height * np.sin(2 * np.arange(32))
+        x[1, start : start + 32] += 3 * np.sin(2 * np.arange(32))
     return x + 0.1 * rng.normal(size=x.shape)
 
 
@@ -54,13 +54,9 @@ def embedded(encoder=None):
     return make_pipeline(encoder or stft(), embedder, StandardScaler())
 
 
-def of_recordings(estimator):
-    return sdp.RecordingClassifier(estimator, window=WINDOW)
-
-
 @pytest.fixture(scope="module")
 def network(training):
-    cnn = sdp.CNNClassifier(random_state=0)
+    cnn = sdp.CNNClassifier(max_epochs=10, random_state=0)
     return make_pipeline(stft(), cnn).fit(*training)
 
 
@@ -122,13 +118,15 @@ def test_the_default_recipe_with_channels_in_another_order(training, rng, pyplot
 
 @pytest.mark.filterwarnings("ignore::sdpimage.DoubtWarning")
 @pytest.mark.parametrize(
-    "steps",
-    [[embedded(), Ridge()], [stft(), sdp.CNNRegressor(random_state=0)]],
+    "model",
+    [
+        sdp.RecordingRegressor(make_pipeline(embedded(), Ridge()), window=WINDOW),
+        make_pipeline(stft(), sdp.CNNRegressor(max_epochs=5, random_state=0)),
+    ],
     ids=["embedder", "network"],
 )
-def test_wear_is_explained_in_the_direction_it_departs(training, rng, steps):
+def test_wear_is_explained_in_the_direction_it_departs(training, rng, model):
     X, y = training
-    model = sdp.RecordingRegressor(make_pipeline(*steps), window=WINDOW)
     model.fit(X, np.where(y == "burst", 0.5, 0.1))
     worn = sdp.explain(model, signal(rng, 2, [100, 400]))
     assert worn.target == "higher"
@@ -150,8 +148,8 @@ def test_slopes_through_a_weighted_union_are_the_heads_coefficients(training):
 
 
 def test_a_flagged_cut_has_no_verdict_and_a_bad_one_is_refused(training, planted):
-    model = of_recordings(make_pipeline(embedded(), LogisticRegression()))
-    model.fit(*training)
+    pipeline = make_pipeline(embedded(), LogisticRegression())
+    model = sdp.RecordingClassifier(pipeline, window=WINDOW).fit(*training)
     with pytest.warns(sdp.DoubtWarning):
         flagged = sdp.explain(model, planted * 50)
     assert (flagged.status, flagged.verdict) == ("flagged", None)
