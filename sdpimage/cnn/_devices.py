@@ -54,7 +54,10 @@ def has_bfloat16(device: torch.device) -> bool:
 def computing_in(dtype: torch.dtype, device: torch.device) -> torch.autocast:
     """Return the context in which float32 layers compute in this type."""
     is_lower = dtype != torch.float32
-    return torch.autocast(device.type, dtype if is_lower else None, enabled=is_lower)
+    # Its cache lasts until the outermost context ends, so it would outlive a step.
+    return torch.autocast(
+        device.type, dtype if is_lower else None, enabled=is_lower, cache_enabled=False
+    )
 
 
 @contextmanager

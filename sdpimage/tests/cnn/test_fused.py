@@ -145,9 +145,14 @@ def test_auto_precision_rounds_only_where_that_is_safe_and_fast(
 
 
 @pytest.mark.parametrize("train", ["top", "all"])
-def test_bfloat16_learns_and_keeps_float32_weights(train):
-    X, y = stripes(40)
-    model = quick(train=train, precision="bfloat16", device="cpu", batch_size=8)
-    model.fit(X[:32], y[:32])
-    assert model.score(X[32:], y[32:]) == 1
-    assert {p.dtype for p in model.net_.module_.parameters()} == {torch.float32}
+def test_bfloat16_learns_as_float32_does_and_keeps_float32_weights(train):
+    X, y = stripes(32)
+    exact, rounded = (
+        quick(
+            train=train, lr=1e-4, precision=precision, batch_size=8, device="cpu"
+        ).fit(X, y)
+        for precision in ("float32", "bfloat16")
+    )
+    losses = [model.history_[-1, "train_loss"] for model in (exact, rounded)]
+    assert losses[0] != losses[1] == pytest.approx(losses[0], rel=0.15)
+    assert {p.dtype for p in rounded.net_.module_.parameters()} == {torch.float32}
