@@ -140,7 +140,8 @@ def _predict(
         table = model.track(X, told[test])
         for cut in table[table["status"] == ERROR].itertuples():
             raise ValueError(
-                f"Cut {cut.order:g} of tool {cut.tool!r} cannot be scored: {cut.message}"
+                f"Cut {cut.order:g} of tool {cut.tool!r} cannot be scored: "
+                f"{cut.message}"
             )
         table = table.drop(columns=["tool", "order"])
     elif isinstance(model, RecordingRegressor):

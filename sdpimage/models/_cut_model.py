@@ -32,7 +32,7 @@ from ._tracker_views import Amplitudes, CutScorer, Views, rounded
 
 
 class CutModel(RecordingModel):
-    """Learns to score each cut on its own, which is all the signal work of a tracker."""
+    """Learns to score each cut on its own, which is all of a tracker's signal work."""
 
     thresholds: ArrayLike | None
     settings: Sequence[str] | None

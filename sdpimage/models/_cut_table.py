@@ -47,9 +47,9 @@ class CutTable(TransformerMixin, BaseEstimator):
         for name, column in zip(self.columns_, values.T, strict=True):
             if (bad := np.flatnonzero(~np.isfinite(column))).size:
                 raise ValueError(
-                    f"The column {name!r} must hold finite numbers, but row {bad[0]} has "
-                    f"{X[name].iloc[bad[0]]!r}. Mend it, drop the column, or name it in "
-                    "settings= if it is a cutting setting."
+                    f"The column {name!r} must hold finite numbers, but row {bad[0]} "
+                    f"has {X[name].iloc[bad[0]]!r}. Mend it, drop the column, or name "
+                    "it in settings= if it is a cutting setting."
                 )
             if str(name).casefold() == "wear" or np.array_equal(
                 column[known], y[known]
@@ -90,8 +90,8 @@ class CutTable(TransformerMixin, BaseEstimator):
             doubts = known.doubts(settings) if known else []
             if far.sum() > _FAR_SHARE * len(far):
                 doubts.append(
-                    f"{far.sum()} of its {len(far)} features are far out of the training "
-                    f"range, such as {names[far][0]}"
+                    f"{far.sum()} of its {len(far)} features are far out of the "
+                    f"training range, such as {names[far][0]}"
                 )
             yield Inspection(cut.name, OK, settings=settings).doubted(*doubts)
 

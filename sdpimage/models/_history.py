@@ -108,7 +108,7 @@ class Histories:
             if max_first_cut is not None and self.order[rows[0]] > max_first_cut:
                 raise ValueError(
                     f"The history of tool {name!r} starts at cut "
-                    f"{self.order[rows[0]]:g}, so how it sounded when fresh is unknown. "
-                    "Pass its earlier cuts too, from cut "
+                    f"{self.order[rows[0]]:g}, so how it sounded when fresh is "
+                    "unknown. Pass its earlier cuts too, from cut "
                     f"max_first_cut={max_first_cut:g} or before."
                 )

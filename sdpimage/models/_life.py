@@ -117,7 +117,7 @@ class ToolLife(BaseEstimator):
         weight = divide_or_zero(by_wear, by_wear + by_age)
         self.age_weight_ = float(np.clip(weight, *_AGE_WEIGHTS))
         needed = np.where(np.isnan(true), np.nan, _REACHES[-1])
-        for self.reach_ in _REACHES[::-1].tolist():  # noqa: B020
+        for self.reach_ in _REACHES[::-1].tolist():
             _, low, high = self.cuts_left(course, self.limit_)
             needed[(low <= true) & (true <= high)] = self.reach_
         self.reach_ = float(np.fmin(course.tools.bound(needed, coverage), _REACHES[-1]))
@@ -133,7 +133,8 @@ class ToolLife(BaseEstimator):
             for reach in (0, self.reach_, -self.reach_)
         )
         high += self.reach_ * _GRACE
-        return tuple(divide_or_zero(life, course.pace) for life in (left, low, high))
+        pace = np.where(course.pace > 0, course.pace, np.nan)
+        return left / pace, low / pace, high / pace
 
     def _left(self, wear: Floats, age: Floats, limit: float) -> Floats:
         by_wear, by_age = self._guesses(wear, age, limit)

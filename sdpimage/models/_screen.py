@@ -50,14 +50,16 @@ def screen(
     expected: Floats,
     pace: Floats,
     jump: float,
+    typical: float,
     patience: int,
 ) -> Screening:
     """Compare each cut's own estimate, `single`, with the last one that was believed.
 
-    `expected` is the usual tool's wear at each cut. A change is odd if it is `jump`
-    more than that explains, or twice as much under another job. An odd or `doubted`
-    cut is believed once `patience` of them in a row point up, and never if it points
-    down: a lighter job or a dead sensor must not make a tool look sharper.
+    `expected` is the usual tool's wear at each cut. A change is odd if that leaves
+    more than ``jump * (wear + typical)`` of it unexplained, or twice as much under
+    another job. An odd or `doubted` cut is believed once `patience` of them in a row
+    point up, and never if it points down: a lighter job or a dead sensor must not make
+    a tool look sharper.
     """
     findings, rises, references = ([0] * len(single) for _ in range(3))
     columns = single, usable, doubted, measured, expected, pace
@@ -66,7 +68,8 @@ def screen(
         reference, n_used, n_high, n_low = rows[0], 0, 0, 0
         cuts = zip(rows.tolist(), *(c[rows].tolist() for c in columns), strict=True)
         for row, value, is_usable, is_doubted, is_measured, due, job in cuts:
-            rise, allowed = value - last, jump if job == last_pace else 2 * jump
+            rise, allowed = value - last, jump * (min(last, value) + typical)
+            allowed *= 1 if job == last_pace else 2
             is_high = rise > allowed + due - last_expected
             if not is_usable or (is_doubted and rise < 0):
                 finding = Finding.UNUSABLE

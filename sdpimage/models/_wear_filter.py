@@ -1,6 +1,6 @@
 """From the evidence of each cut to a tool's wear, its interval and its risk."""
 
-from math import isnan
+from math import exp, isnan
 from typing import Self
 
 import numpy as np
@@ -28,7 +28,7 @@ class WearFilter(BaseEstimator):
 
     The wear grows at its rate from cut to cut, and is then drawn towards the evidence:
     a mix of what the cut alone says and what the history says. A measurement sets the
-    wear, and shifts the later evidence by what it was off.
+    wear, and shifts the later evidence by what it was off, less and less as it ages.
 
     Parameters
     ----------
@@ -38,7 +38,8 @@ class WearFilter(BaseEstimator):
     Attributes
     ----------
     jump_ : float
-        The change in a single cut's estimate past which it needs confirming.
+        A change in the single cut's estimate needs confirming past
+        ``jump_ * (single + typical_wear_)``.
     band_ : float
         The evidence stays within ``band_ * (single + typical_wear_)`` of the single
         cut's estimate, so that neither age nor youth can overrule the signal.
@@ -68,10 +69,11 @@ class WearFilter(BaseEstimator):
         errors = np.abs(wear - single) / (single + self.typical_wear_)
         self.band_ = tools.bound(errors, 0.9)
         expected = (life.limit_ - life.fresh_) * tools.age(pace)
-        surprises = np.abs(tools.steps(single - expected))
+        scale = single - tools.steps(single).clip(0) + self.typical_wear_
+        surprises = np.abs(tools.steps(single - expected)) / scale
         surprises[tools.first] = np.nan
-        usual = tools.bound(surprises, 0.9)
-        self.jump_ = float(np.fmax(2 * usual, _LEAST_JUMP * life.limit_))
+        least = _LEAST_JUMP * life.limit_ / (life.fresh_ + self.typical_wear_)
+        self.jump_ = float(np.fmax(2 * tools.bound(surprises, 0.9), least))
 
         def follow(gain: float, measured: Floats) -> Course:
             self.gain_ = gain
@@ -122,6 +124,7 @@ class WearFilter(BaseEstimator):
             expected=(life.limit_ - life.fresh_) * age,
             pace=pace,
             jump=self.jump_,
+            typical=self.typical_wear_,
             patience=patience,
         )
         history = scorer.combine(cuts, tools, screening)
@@ -168,15 +171,17 @@ def _follow_tool(
     for seen, true, age, gain, first in zip(
         evidence, measured, ages, gains, is_first, strict=True
     ):
-        state += life.rate(wear, last_age) * (age - last_age)
+        growth = life.rate(wear, last_age) * (age - last_age)
+        state += growth
+        offset *= exp(last_age - age)  # A measurement's say fades over a life.
         if first and not is_measured:
             state = wear = seen
-        elif isnan(offset) or first:
+        elif isnan(seen):
+            state = max(state, wear + growth)
+        elif first or isnan(offset):
             offset = state - seen
-        elif not isnan(seen):
+        else:
             state += gain * (seen + offset - state)
-        elif not isnan(offset):
-            state = max(state, wear + life.rate(wear, last_age) * (age - last_age))
         if not isnan(true):
             state, wear, offset, is_measured = true, true, true - seen, True
         wear, last_age = max(wear, state), age

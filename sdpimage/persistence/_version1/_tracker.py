@@ -5,19 +5,20 @@ nothing learned about lives.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
+from ..._numeric import Floats
 from .._steps import Step
 from ._models import migrate_recording_model
 
 _NEW_PARAMS = {"max_risk": None, "settings": None, "find_cutting": True}
-# No cut takes any of a life, and none is missed, late or too old.
+# No cut takes any of a life, so the cuts left are unknown; none is late or too old.
 _LIFE = {
     **dict.fromkeys(["fresh_", "pace_"], 0.0),
-    **dict.fromkeys(["limit_", "step_"], 1.0),
+    **dict.fromkeys(["limit_", "step_", "age_weight_", "reach_"], 1.0),
     **dict.fromkeys(["start_", "oldest_"], np.inf),
-    **dict.fromkeys(["age_weight_", "reach_"], np.nan),
     "coef_": np.empty(0),
 }
 _FILTER = {"jump_": np.inf, "band_": np.inf, "gain_": 1, "narrowing_": 1.0}
@@ -36,7 +37,7 @@ def _scaler(*scales: Step) -> Step:
     return Step("ViewScaler", {"per_feature": True}, state)
 
 
-def _scorer(scales: dict[str, Step], weights: np.ndarray, intercept: float) -> dict:
+def _scorer(scales: dict[str, Step], weights: Floats, intercept: float) -> dict[str, Any]:
     ends = np.cumsum([len(scale.state["mean"]) for scale in scales.values()])
     parts = np.split(weights / np.sqrt(len(scales)), ends[:-1])
     coef, scalers = dict(zip(scales, parts, strict=True)), {}

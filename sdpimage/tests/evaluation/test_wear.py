@@ -84,7 +84,7 @@ def test_each_outcome_and_the_cuts_left_by_hand():
     outcomes = ["in time", "late", "MISSED", "false alarm", "never worn"]
     assert lives.outcome.tolist() == outcomes
     assert list(count_alarms(lives).values()) == [1, 1, 1, 1, 0.25 / 3]
-    # The true cuts left are 3 2 1 0, 1 0 and 2 1 0; the others' median lives 2.5, 3.5, 3.
+    # Truly 3 2 1 0, 1 0 and 2 1 0 are left, and the others' median lives 2.5, 3.5, 3.
     foretold = cuts.assign(cuts_left=1, cuts_left_low=1, cuts_left_high=2)
     assert list(score_cuts_left(foretold, 1).values()) == [7 / 9, 5 / 9, 7 / 9]
 
