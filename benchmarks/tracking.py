@@ -81,15 +81,14 @@ def odd_histories(result, cuts, wear):
 
 
 def ablate(cuts, wear, thresholds, cv):
-    """Score the tracker without each of its parts."""
+    """Score the tracker without its images, its history and the settings."""
     methods = {
         "no images": sdp.WearTracker(thresholds, features=None),
-        "no cut number": sdp.WearTracker(thresholds, cut_number=False),
         "one cut alone": sdp.make_regressor(thresholds),
     }
     print(sdp.evaluate(methods, cuts, wear, cv=cv, baselines=False).summary[SCORES])
     bare = [cut.replace(settings=None) for cut in cuts]
-    methods = {"no settings": sdp.WearTracker(thresholds)}
+    methods = {"no images or settings": sdp.WearTracker(thresholds, features=None)}
     print(sdp.evaluate(methods, bare, wear, cv=cv, baselines=False).summary[SCORES])
 
 

@@ -39,9 +39,10 @@ def state_tracking(tracking: WearEvaluation) -> str:
     rivals = "; ".join(
         f"{k}: {other['mean_absolute_error']:.3g}" for k, other in others
     )
+    rivals = rivals and f" ({rivals})"
     sentences = [
         f"On tools that it was not trained on, '{method}' misses the measured wear by "
-        f"{row['mean_absolute_error']:.3g} on average{f' ({rivals})' if rivals else ''}."
+        f"{row['mean_absolute_error']:.3g} on average{rivals}."
     ]
     optional = {
         "coverage": "Its interval holds {coverage:.0%} of the measurements.",
