@@ -17,7 +17,7 @@ import pandas as pd
 
 from sdpimage import read_recording
 
-N_ROWS = 2_700_000
+N_ROWS = 1_500_000
 
 
 def seconds(function):

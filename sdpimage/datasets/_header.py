@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from itertools import pairwise
 
-from ._cells import bare_unit, kind_of, looks_like_unit, shape_of, unit_in
+from ._cells import bare_unit, is_symbol, kind_of, looks_like_unit, shape_of, unit_in
 from ._layout import Layout, Rows
 from ._rates import seconds_in
 
@@ -89,7 +89,8 @@ def _keyed_units(rows: Rows, layout: Layout) -> list[str]:
     """Return the units that follow a key such as "Unit", above or beside the table."""
     for row in reversed(rows):
         # In a wide table, one value after the key is not a unit for each column.
-        if len(row) >= min(layout.width, 3) > 1 and _UNIT_KEY.fullmatch(row[0]):
+        is_wide = len(row) >= min(layout.width, 3) > 1
+        if is_wide and _UNIT_KEY.fullmatch(row[0]) and "n" not in shape_of(row):
             return row
     units = [""] * layout.width
     for row in layout.top if layout.margin else []:
@@ -174,7 +175,8 @@ def _are_units(row: list[str], names: list[str]) -> bool:
     cells = [cell for cell in row if cell]
     if not cells or "n" in shape_of(row):
         return False
-    if _UNIT_KEY.fullmatch(row[0]):
+    symbols = list(filter(is_symbol, cells))
+    if _UNIT_KEY.fullmatch(row[0]) or len(set(symbols)) < len(symbols):
         return True
     may_repeat = all(names[1:]) and len(set(names)) == len(names) > 0
     n_units = sum(

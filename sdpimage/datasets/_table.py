@@ -126,7 +126,7 @@ def _read_column(table: Table, index: int) -> Column | None:
         for cell in distinct
     ]
     is_worded = table.layout.shape[index : index + 1] != "n"
-    if is_worded and not any(re.match(r"\W*\d", str(cell)) for cell in numbers):
+    if is_worded and not any(re.match(r"\W*(?!0x)\d", str(cell)) for cell in numbers):
         return None
     values = pd.to_numeric(pd.Series([*numbers, np.nan], dtype=object), errors="coerce")
     return replace(column, values=values.to_numpy(np.float64)[codes])

@@ -19,7 +19,8 @@ _HINT_OF_TIME = re.compile(
     r"time|zeit|stamp|elapsed|clock|^x.axis$|^(?-i:ts?)$", re.IGNORECASE
 )
 _HINT_OF_COUNTER = re.compile(
-    r"index|idx|sample|count|seq|scan|frame|tick|record|^(nr?|no\.?|i|#|x|unnamed: 0)$",
+    r"index|idx|sample|count|seq|scan|frame|tick|record|number"
+    r"|^(nr?|no\.?|i|#|x|unnamed: 0)$",
     re.IGNORECASE,
 )
 #: How many of its units a clock has counted by now, since 1970, 1904 or 1601.

@@ -115,6 +115,11 @@ EXPORTS = {
         ",,a,b\n" + rows(",dry,{},{}", 0, 1) + rows(",,{},{}", 1) + ",Mean,1.5,2.5",
         (AB, None, None),
     ),
+    "logger with words among its units": (
+        "Number,Status,a,b,Alarm\nNO.,Hex,N,N,A1234567890\n"
+        + rows("{i},0x0F,{},{},LL"),
+        (AB, NEWTONS, None),
+    ),
     "minutes and seconds": (
         "Time;a;b\n" + rows("59:59,{us:06};{};{}").replace(".", ","),
         (AB, None, 500),
