@@ -6,7 +6,6 @@ small file takes 5 ms, or if --help takes half a second.
 
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -42,11 +41,6 @@ def compare(title, path, time, line_end="\n", **dialect):
     return ours, bare / ours
 
 
-def read_in_threads(path, n_threads):
-    with ThreadPoolExecutor(n_threads) as pool:
-        list(pool.map(read_recording, [path] * 2))
-
-
 if __name__ == "__main__":
     time = np.arange(N_ROWS) / 10_000
     stamps = pd.date_range("2026-03-02", periods=N_ROWS // 2, freq="100us")
@@ -59,8 +53,6 @@ if __name__ == "__main__":
             compare("decimal commas in cp1252", path, time, "\r\n", **european)[1],
             compare("commas", path, time)[1],
         ]
-        one, two = (seconds(partial(read_in_threads, path, n)) for n in (1, 2))
-        print(f"two threads read two files {one / two:.2f} times as fast as one")
     command = [sys.executable, "-m", "sdpimage", "--help"]
     helping = seconds(partial(subprocess.run, command, check=True, capture_output=True))
     print(f"--help: {helping:.2f} s")

@@ -4,12 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from io import BytesIO
 from pathlib import Path
+from threading import Lock
 from typing import Any
 from zipfile import ZipFile
 
 import numpy as np
-from numpy.lib.npyio import NpzFile
+from numpy.lib.format import read_array
 from numpy.typing import NDArray
 from scipy.io.matlab import matfile_version
 
@@ -25,6 +27,8 @@ from ._mat_check import check_mat
 from ._pace import FEWEST_TICKS
 from ._rates import Statement, plainest, state_rate
 
+#: NumPy parses a header with ast, which is not safe in threads on Python 3.11.
+_HEADER_LOCK = Lock()
 _MAT_5 = 1
 #: The first number of a MATLAB object, which only points to its contents.
 _HANDLE = 0xDD000000
@@ -40,15 +44,22 @@ Place = tuple[str, ...]
 
 def read_npy(path: Path) -> list[Column]:
     """Return the columns of one array."""
-    array = np.array(np.load(path, mmap_mode="r", allow_pickle=False))
-    return _to_columns(dict(_leaves(array)))
+    with _HEADER_LOCK:
+        mapped = np.load(path, mmap_mode="r", allow_pickle=False)
+    return _to_columns(dict(_leaves(np.array(mapped))))
 
 
 def read_npz(path: Path) -> list[Column]:
     """Return the columns of each array in an archive."""
-    with path.open("rb") as file, NpzFile(file, allow_pickle=False) as archive:
-        check_unpacked_size(ZipFile(file))
-        return _to_columns(dict(_leaves(archive)))
+    arrays = {}
+    with ZipFile(path) as archive:
+        check_unpacked_size(archive)
+        for name in archive.namelist():
+            member = BytesIO(archive.read(name))
+            if name.endswith(".npy"):
+                with _HEADER_LOCK:
+                    arrays[name[:-4]] = read_array(member, allow_pickle=False)
+    return _to_columns(dict(_leaves(arrays)))
 
 
 def read_mat(path: Path) -> list[Column]:

@@ -27,7 +27,9 @@ class Text:
     """Lines that end in a line feed, in an encoding that leaves ASCII as it is."""
 
     data: Bytes
-    encoding: str = "utf_8"
+    encoding: str = "utf-8"
+    #: The file that holds just these bytes, if it is a large one.
+    path: Path | None = None
 
     def part(self, start: int = 0, stop: int | None = None) -> str:
         """Return the text between two offsets."""
@@ -58,7 +60,9 @@ def load_text(path: Path, encoding: str | None) -> Text:
         raise ValueError(f"line {line} holds a NUL: it is damaged, or is not text")
     if re.search(b"\r[^\n]", data[:_HEAD_BYTES]):
         data = re.sub(b"\r*\n|\r", b"\n", data)
-    return Text(data[3:] if data[:3] == codecs.BOM_UTF8 else data, encoding)
+    if data[:3] == codecs.BOM_UTF8:
+        data = data[3:]
+    return Text(data, encoding, path if isinstance(data, mmap) else None)
 
 
 def _detect_encoding(data: Bytes) -> str:

@@ -48,7 +48,8 @@ def measure_pace(values: NDArray[Any]) -> Pace | None:
     if not 0 < most < np.inf:
         return None
     if most - least <= _EXACT * most:
-        return Pace(float(steps.mean()), float((most - least) / steps.sum()))
+        span = values[-1].item() - values[0].item()
+        return Pace(span / len(steps), float(most - least) / span)
     is_back = steps < 0
     is_gap = _find_gaps(steps)
     kept = steps[~(is_gap | is_back)]

@@ -4,6 +4,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ from ._lines import Bytes, Text
 
 _BLOCK_BYTES = 2**22
 
+Cells = list[NDArray[Any]]
+
 
 def parse_rows(
     text: Text,
@@ -24,7 +27,7 @@ def parse_rows(
     decimal: str,
     width: int,
     layout: Layout,
-) -> list[NDArray[Any]]:
+) -> Cells:
     """Return the cells of each column, and of one more that should be empty."""
     # As bytes, time stamps need no object each. Later ones may have more digits.
     stamps = {
@@ -33,25 +36,24 @@ def parse_rows(
         if kind == "t"
     }
 
-    def parse(span: tuple[int, int]) -> list[NDArray[Any]]:
-        block = text.data[slice(*span)]
+    def parse(source: BytesIO | Path, span: tuple[int, int], **options: Any) -> Cells:
         try:
             cells = pd.read_csv(
-                BytesIO(block if block.isascii() else text.part(*span).encode()),
+                source,
                 sep=r"\s+" if sep == " " else sep,
                 decimal=decimal,
                 header=None,
                 names=range(width + 1),
                 index_col=False,
-                dtype=stamps,
+                dtype=stamps or None,
                 skip_blank_lines=False,
-                skipinitialspace=b" " in block,
+                skipinitialspace=text.data.find(b" ", *span) >= 0,
                 keep_default_na=False,
                 na_values=[""],
-                low_memory=False,
+                **options,
             )
         except pd.errors.ParserError as error:
-            n_above = text.data[: span[0]].count(b"\n")
+            n_above = 0 if source is text.path else text.data[: span[0]].count(b"\n")
             cause = re.sub(
                 r"(?<=line )\d+|(?<=row )\d+",
                 lambda number: str(int(number[0]) + n_above),
@@ -60,12 +62,34 @@ def parse_rows(
             raise ValueError(f"a row does not fit the table: {cause}") from None
         return [np.asarray(column, stamps.get(i)) for i, column in cells.items()]
 
+    def parse_block(span: tuple[int, int]) -> Cells:
+        block = text.data[slice(*span)]
+        source = BytesIO(block if block.isascii() else text.part(*span).encode())
+        return parse(source, span, low_memory=False)
+
+    if text.path and _pandas_uses_all_cores(text, span, width, layout):
+        return parse(text.path, span, skiprows=len(layout.above), compression=None)
     spans = list(pairwise(_edges(text.data, *span)))
     if len(spans) == 1:
-        return parse(span)
+        return parse_block(span)
     with ThreadPoolExecutor(cpu_count()) as pool:
-        blocks = list(pool.map(parse, spans))
+        blocks = list(pool.map(parse_block, spans))
         return list(pool.map(_join, zip(*blocks, strict=True)))
+
+
+def _pandas_uses_all_cores(
+    text: Text, span: tuple[int, int], width: int, layout: Layout
+) -> bool:
+    """Tell whether it is a plain table, which a recent pandas splits up faster."""
+    start, stop = span
+    return (
+        hasattr(pd.options.mode, "max_threads")
+        and text.encoding == "utf-8"
+        and layout.shape == "n" * width
+        and all(layout.above)
+        and not any(line.count(b'"') % 2 for line in text.data[:start].splitlines())
+        and stop == len(text.data)
+    )
 
 
 def _join(parts: tuple[NDArray[Any], ...]) -> NDArray[Any]:

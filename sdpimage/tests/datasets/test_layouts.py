@@ -311,5 +311,10 @@ def test_blocks_of_a_large_file_join_up(read, monkeypatch):
     assert (whole.sample_rate, whole.signal.tolist()) == (500, SIGNAL.tolist())
     with pytest.raises(ValueError, match="line 72, channel b: 'OVER'"):
         read(text + "8:00:00.14,1,OVER,é\n")
+    plain = "Title\na,b\n" + rows("{},{}")
+    assert_array_equal(read(plain).signal, SIGNAL)
+    for damage in ("1,OVER\n", "1,2,3,4,5\n"):
+        with pytest.raises(ValueError, match="line 83"):
+            read(plain + damage + rows("{},{}"))
     with pytest.raises(ValueError, match="line 72"):
         read(text + "8:00:00.14,1,2,3,4,5,6\n")

@@ -4,7 +4,6 @@ It runs in a process of its own, so that a crash or a hang fails one test.
 """
 
 import json
-import resource
 import sys
 from pathlib import Path
 
@@ -65,6 +64,8 @@ def outcome(path, expected):
 
 
 if __name__ == "__main__":
+    import resource  # Windows lacks it.
+
     count, *paths = sys.argv[1:]
     expected = {path: numbers(path) for path in map(Path, paths)}
     cap = psutil.Process().memory_info().data + EXTRA_BYTES
