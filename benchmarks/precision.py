@@ -33,19 +33,19 @@ def split_images(folder, size, n_planes):
 
 
 def print_verdicts(backbone, splits, precision):
-    """Train a head in float32, and judge the same windows in both precisions."""
-    changed, moved = [], []
+    """Train a head and judge in float32; then round only the judging, and then both."""
+    parts = []
     for X, y, held_out, _ in splits:
         model = CNNClassifier(backbone, precision="float32", random_state=0).fit(X, y)
         exact = model.predict_proba(held_out)
-        rounded = model.set_params(precision=precision).predict_proba(held_out)
-        changed += list(exact.argmax(axis=1) != rounded.argmax(axis=1))
-        moved += list(np.abs(exact - rounded).max(axis=1))
-    share = f"{sum(changed)} of {len(changed)} ({np.mean(changed):.1%})"
-    print(
-        f"| {backbone} | {share} | {np.mean(moved):.3f} | {max(moved):.3f} |",
-        flush=True,
-    )
+        judged = model.set_params(precision=precision).predict_proba(held_out)
+        both = model.fit(X, y).predict_proba(held_out)
+        rounded = np.array([both, judged])
+        changed = exact.argmax(axis=1) != rounded.argmax(axis=2)
+        parts.append([changed, np.abs(exact - rounded).max(axis=2)])
+    changed, moved = np.concatenate(parts, axis=2)
+    cells = [f"{row.sum():.0f} of {len(row)} ({row.mean():.1%})" for row in changed]
+    print(f"| {backbone} | {' | '.join(cells)} | {moved.max():.3f} |", flush=True)
 
 
 def print_training(backbone, splits, precision, n_seeds, **options):
@@ -76,9 +76,8 @@ if __name__ == "__main__":
     if args.seeds:
         print(f"| Backbone | float32 | {args.precision} |\n|---|--:|--:|")
     else:
-        print(
-            "| Backbone | Verdicts changed | Mean move | Largest |\n|---|--:|--:|--:|"
-        )
+        print("| Backbone | Trained and judged | Only judged | Largest move |")
+        print("|---|--:|--:|--:|")
     for name in args.backbones:
         if args.seeds:
             print_training(

@@ -13,14 +13,16 @@ from threading import Lock
 import numpy as np
 from safetensors import safe_open
 from threadpoolctl import ThreadpoolController
-from tqdm.auto import tqdm
 
 from .._memory import check_fits
+from .._progress import progress
 from ._array_layers import HalvingConv, Maps, WinogradConv, max_pool
 from ._checks import IMAGENET_MEAN, IMAGENET_STD, Arrays, Images
 from ._weights import explaining_hub, find_on_hub
 
 N_CHANNELS = (64, 128)
+#: On larger planes, Winograd's transforms cost what its products save.
+MAX_SIZE = 48
 _LAYERS = ("conv1.", "bn1.", "layer1.", "layer2.")
 _REPOSITORY = "timm/resnet18.tv_in1k"
 _BATCH_NORM_EPS = 1e-5
@@ -61,7 +63,7 @@ class ArrayResNet:
 
         with _threads(len(starts)) as map_in_threads:
             done = map_in_threads(fill, starts)
-            list(tqdm(done, "backbone", len(starts)) if verbose else done)
+            list(progress(done, "backbone", len(starts), verbose=verbose))
         return features
 
     def _means(self, maps: Maps) -> list[Maps]:

@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ._checks import MAX_SMALL_SIZE, Arrays, Weights
+from ._checks import Arrays, Weights
 from ._devices import seeded
 from ._inputs import GreyToColour
 from ._resnet import resnet18
@@ -91,10 +91,14 @@ def load_stages(
     return stages.to(memory_format=torch.channels_last)
 
 
-def suits_16_bits(backbone: str | nn.Module, size: tuple[int, ...]) -> bool:
+def suits_16_bits(
+    backbone: str | nn.Module, size: tuple[int, ...], *, learns: bool = False
+) -> bool:
     """Return whether ``precision="auto"`` may leave float32 for such planes."""
     row = BACKBONES.get(backbone) if isinstance(backbone, str) else None
-    return row is not None and row.suits_16_bits and max(size) > MAX_SMALL_SIZE
+    # The features of smaller planes are means of too few cells for rounding to cancel.
+    least_size = 56 if learns else 224
+    return row is not None and row.suits_16_bits and min(size) >= least_size
 
 
 def stage_maps(stages: nn.Sequential, grey: Tensor) -> list[Tensor]:

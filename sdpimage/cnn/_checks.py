@@ -17,9 +17,6 @@ Arrays = dict[str, NDArray[Any]]
 Weights = str | os.PathLike[str] | None
 
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-#: Planes up to this size stay in float32: their features are means of too few cells
-#: for rounding to cancel.
-MAX_SMALL_SIZE = 48
 # Other libraries' encoders overshoot [0, 1] by rounding.
 _SLACK = 1e-3
 

@@ -13,9 +13,9 @@ from sklearn.utils.validation import check_is_fitted
 from .._fitting import all_or_nothing
 from .._numeric import draw_seed
 from .._validation import check_count, check_input_features
-from ._array_resnet import N_CHANNELS, ArrayResNet, imagenet_resnet
+from ._array_resnet import MAX_SIZE, N_CHANNELS, ArrayResNet, imagenet_resnet
 from ._base import BaseCNN
-from ._checks import MAX_SMALL_SIZE, Arrays, Weights, check_images
+from ._checks import Arrays, Weights, check_images
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -140,7 +140,7 @@ class CNNEmbedder(TransformerMixin, BaseCNN):
         return (
             self.backbone == "resnet18"
             and n_stages <= len(N_CHANNELS)
-            and max(self.image_shape_[1:]) <= MAX_SMALL_SIZE
+            and max(self.image_shape_[1:]) <= MAX_SIZE
             and self.device in ("auto", "cpu")
             and self.precision != "bfloat16"
         )

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import torch
 from torch import Tensor, nn
-from tqdm.auto import tqdm
 
 from .._memory import check_fits
+from .._progress import progress
 from ._checks import IMAGENET_MEAN, IMAGENET_STD, Images
 from ._devices import own_precision
 
@@ -47,7 +47,7 @@ def map_images(
     parts = chunks(images, device)
     results = torch.empty(0)
     with torch.no_grad(), own_precision(device):
-        for rows in tqdm(parts, "backbone") if verbose else parts:
+        for rows in progress(parts, "backbone", verbose=verbose):
             result = function(to_tensor(images[rows]).to(device))
             if len(parts) == 1:
                 return result

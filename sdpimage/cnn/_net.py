@@ -89,12 +89,12 @@ class KeepBest(EarlyStopping):
 
 
 class Progress(Callback):
-    """One bar on stderr for all the batches of all the epochs."""
+    """One bar on a terminal for all the batches of all the epochs."""
 
     def on_train_begin(self, net: Net, X: TrainingRows, **kwargs: object) -> None:
         """Open the bar."""
         total = net.max_epochs * len(Batches(X, net.batch_size))
-        self.bar_ = tqdm(desc="training", total=total)
+        self.bar_ = tqdm(desc="training", total=total, disable=None)
 
     def on_batch_end(self, net: Net, training: bool = False, **kwargs: object) -> None:
         """Count a training batch."""

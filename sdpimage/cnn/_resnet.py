@@ -1,8 +1,9 @@
 """ResNet18 with its published layer names, since importing timm takes seconds."""
 
 from collections import OrderedDict
-from itertools import pairwise
+from itertools import pairwise, product
 
+import torch
 from torch import Tensor, nn
 
 
@@ -25,8 +26,24 @@ class ResidualBlock(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         """Return the activated sum."""
-        branch = self.bn2(self.conv2(self.bn1(self.conv1(x)).relu_()))
+        branch = self.bn1(_convolve(self.conv1, x)).relu_()
+        branch = self.bn2(_convolve(self.conv2, branch))
         return branch.add_(self.downsample(x)).relu_()
+
+
+def _convolve(conv: nn.Conv2d, x: Tensor) -> Tensor:
+    """Onto 2 × 2 cells, a matrix product learns twice as fast in a CPU's bfloat16."""
+    is_mixed = x.is_cpu and x.requires_grad and torch.is_autocast_enabled("cpu")
+    (height, width), step = x.shape[2:], conv.stride[0]
+    if not is_mixed or max(height, width) > 2 * step:
+        return conv(x)
+    padded = nn.functional.pad(x.permute(0, 2, 3, 1), (0, 0, 1, 1, 1, 1))
+    taps = [
+        padded[:, row : row + height : step, column : column + width : step]
+        for row, column in product(range(3), repeat=2)
+    ]
+    weight = conv.weight.permute(0, 2, 3, 1).flatten(1)
+    return nn.functional.linear(torch.cat(taps, dim=3), weight).permute(0, 3, 1, 2)
 
 
 def resnet18() -> nn.Sequential:

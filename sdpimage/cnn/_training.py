@@ -137,7 +137,7 @@ class Trainer:
         return len(stages) - 1
 
     def _dtype(self, *, learns: bool) -> torch.dtype:
-        is_robust = suits_16_bits(self.settings.backbone, self.size)
+        is_robust = suits_16_bits(self.settings.backbone, self.size, learns=learns)
         return choose_dtype(
             self.settings.precision, self.device, is_robust=is_robust, learns=learns
         )

@@ -20,6 +20,8 @@ from .test_regressor import contrasts
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 
+ON_CPU = {"device": "cpu", "precision": "float32"}
+
 
 class Types(Callback):
     def on_train_begin(self, net, **kwargs):
@@ -34,10 +36,10 @@ class Types(Callback):
 
 @pytest.mark.parametrize("name", BACKBONES)
 def test_features_agree_with_the_cpu_even_from_random_weights(name):
-    X, _ = stripes(4, size=64)
+    X, _ = stripes(4, size=224)
     on_gpu, on_cpu = (
-        CNNEmbedder(name, weights=None, device=device, random_state=0).fit_transform(X)
-        for device in ("cuda", "cpu")
+        CNNEmbedder(name, weights=None, random_state=0, **options).fit_transform(X)
+        for options in ({"device": "cuda"}, ON_CPU)
     )
     assert np.linalg.norm(on_gpu - on_cpu) < 1e-2 * np.linalg.norm(on_cpu)
 
@@ -55,7 +57,7 @@ def test_each_mode_learns_and_predicts_as_the_cpu_does(backbone, size, train, au
     model.fit(X[:48], y[:48], np.arange(48) // 4)
     assert model.score(X[48:], y[48:]) == 1
     on_gpu = model.predict_proba(X)
-    assert_allclose(on_gpu, model.set_params(device="cpu").predict_proba(X), atol=2e-2)
+    assert_allclose(on_gpu, model.set_params(**ON_CPU).predict_proba(X), atol=2e-2)
 
 
 @pytest.mark.parametrize("name", ["resnet18", "efficientnet_b0"])

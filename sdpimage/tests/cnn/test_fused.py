@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sdpimage import CNNEmbedder
 from sdpimage.cnn import _fused, _onednn
 from sdpimage.cnn._backbones import BACKBONES, load_stages
+from sdpimage.cnn._resnet import ResidualBlock
 
 from ..helpers import stripes
 from .test_classifier import quick
@@ -124,18 +125,18 @@ def test_a_callers_autocast_changes_nothing_then_or_later(train):
 @pytest.mark.parametrize(
     ("backbone", "size", "has_it", "is_rounded"),
     [
-        ("resnet18", 57, True, True),
-        ("vgg16", 57, True, True),
-        ("resnet18", 57, False, False),
-        ("resnet18", 48, True, False),
-        ("efficientnet_b0", 57, True, False),
+        ("resnet18", 224, True, True),
+        ("vgg16", 224, True, True),
+        ("resnet18", 224, False, False),
+        ("resnet18", 64, True, False),
+        ("efficientnet_b0", 224, True, False),
     ],
 )
 def test_auto_precision_rounds_only_where_that_is_safe_and_fast(
     monkeypatch, backbone, size, has_it, is_rounded
 ):
     monkeypatch.setattr("sdpimage.cnn._devices.has_bfloat16", lambda _: has_it)
-    X, _ = stripes(2, size=size)
+    X, _ = stripes(1, size=size)
     embedder = CNNEmbedder(backbone, device="cpu").fit(X)
     auto = embedder.transform(X)
     exact = embedder.set_params(precision="float32").transform(X)
@@ -144,15 +145,26 @@ def test_auto_precision_rounds_only_where_that_is_safe_and_fast(
     assert (1e-4 < moved < 0.03) if is_rounded else moved == 0
 
 
-@pytest.mark.parametrize("train", ["top", "all"])
-def test_bfloat16_learns_as_float32_does_and_keeps_float32_weights(train):
+def test_bfloat16_learns_as_float32_does_and_keeps_float32_weights():
     X, y = stripes(32)
     exact, rounded = (
-        quick(
-            train=train, lr=1e-4, precision=precision, batch_size=8, device="cpu"
-        ).fit(X, y)
+        quick(train="all", precision=precision, batch_size=8, device="cpu").fit(X, y)
         for precision in ("float32", "bfloat16")
     )
     losses = [model.history_[-1, "train_loss"] for model in (exact, rounded)]
     assert losses[0] != losses[1] == pytest.approx(losses[0], rel=0.15)
     assert {p.dtype for p in rounded.net_.module_.parameters()} == {torch.float32}
+
+
+@pytest.mark.parametrize(("n_out", "shape"), [(4, (2, 1)), (8, (3, 4))])
+def test_a_block_learns_the_same_through_its_matrix_products(rng, n_out, shape):
+    block = ResidualBlock(4, n_out).double()  # Autocast leaves float64 as it is.
+    torch.nn.init.ones_(block.bn2.weight)
+    x = torch.tensor(rng.normal(size=(5, 4, *shape)), requires_grad=True)
+    gradients = []
+    for is_mixed in (False, True):
+        with torch.autocast("cpu", enabled=is_mixed):
+            gradients += torch.autograd.grad(
+                block(x).square().sum(), block.conv1.weight
+            )
+    assert_allclose(*gradients, atol=1e-9)

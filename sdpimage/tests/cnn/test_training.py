@@ -201,7 +201,9 @@ def test_augmentation_flips_turns_and_zooms_within_its_bounds():
     assert_allclose([np.abs(spots).min(), np.abs(spots).max()], [27, 33], atol=0.3)
 
 
-def test_progress_only_with_verbose(capsys):
+def test_progress_only_with_verbose_and_on_a_terminal(capsys, monkeypatch):
+    quick(verbose=1).fit(*stripes())
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     quick().fit(*stripes())
     assert capsys.readouterr() == ("", "")
     quick(verbose=1).fit(*stripes())
