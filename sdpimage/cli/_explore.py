@@ -1,19 +1,22 @@
-"""Commands that look at the data: check, encode and search."""
+"""Commands that show signals and their images: plot, encode and search."""
 
-import re
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-import typer
-from typer import Option
+from typer import Argument, Option
 
 import sdpimage
 
-from ._options import Json, Source, takes_source
-from ._output import as_text, show, write_csv
+from .. import shop
+from ._options import Channels, Force, Json, Reading, Source, parse_channels
+from ._output import as_text, show
 
-Encoder = StrEnum("Encoder", ["sdp", "gasf", "stft"])
+_ENCODERS = {
+    **{name: name.upper() for name in ("sdp", "gasf", "stft", "cwt", "mtf")},
+    "recurrence": "Recurrence",
+}
+Encoder = StrEnum("Encoder", ["sdp", "gasf", "stft", "cwt", "mtf", "recurrence"])
 Scale = StrEnum("Scale", ["dataset", "window"])
 Criterion = StrEnum("Criterion", ["correlation", "contrast"])
 
@@ -23,29 +26,38 @@ ImageSize = Annotated[int, Option(min=1, help="Pixels a side.")]
 ScaleOption = Annotated[Scale, Option(help="'dataset' keeps amplitude.")]
 
 
-def count_problems(findings: Any) -> str:
-    """Return a line for each problem and channel."""
-    parts = findings.fillna({"channel": ""}).groupby(["problem", "channel"], sort=False)
-    return "\n".join(
-        f"{problem}{f' in {channel}' if channel != '' else ''}: {len(part)} of the "
-        f"recordings, such as {part['name'].iloc[0]} ({part['detail'].iloc[0]})"
-        for (problem, channel), part in parts
+def plot(
+    file: Annotated[Path, Argument(help="The recording.")],
+    reading: Reading,
+    out: Annotated[Path, Option(help="A PNG, SVG or PDF file.")] = Path("cut.png"),
+    model: Annotated[
+        Path | None, Option(help="Shade the part that this model judges.")
+    ] = None,
+    channel: Channels = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Draw a recording's waveforms, spectra and dot patterns."""
+    shop.check_outputs({"plot": out}, [file, model], force=force)
+    fitted = model and sdpimage.load_model(model)
+    options = {"channels": parse_channels(channel), **reading.options}
+    display = shop.plot_file(file, out, model=fitted, **options)
+    recording = display.recording
+    rate = f" at {recording.sample_rate:g} Hz" if recording.sample_rate else ""
+    text = (
+        f"Saved {out}: {recording.n_channels} channels of {recording.n_times} "
+        f"samples{rate}, of which {display.share:.0%} is cutting."
     )
+    result = {
+        "plot": out,
+        "channels": recording.channels,
+        "samples": recording.n_times,
+        "sample_rate": recording.sample_rate,
+        "cutting": display.share,
+    }
+    show(text, result, as_json=as_json)
 
 
-@takes_source
-def check(source: Source, as_json: Json = False) -> None:
-    """List what looks wrong with the recordings."""
-    data = source.read(require_labels=False)
-    findings = sdpimage.check_recordings(data.recordings, data.wear)
-    counts = {"recordings": len(data.recordings), "groups": len(set(data.groups))}
-    text = "{recordings} recordings in {groups} groups.\n".format(**counts)
-    text += count_problems(findings) or "Nothing looks wrong."
-    show(text, {**counts, "findings": findings}, as_json=as_json)
-    raise typer.Exit(int(len(findings) > 0))
-
-
-@takes_source
 def encode(
     source: Source,
     out: Annotated[Path, Option(help="A new or empty folder.")] = Path("images"),
@@ -59,41 +71,21 @@ def encode(
     as_json: Json = False,
 ) -> None:
     """Save windows as PNG images, in a folder for each label."""
-    import pandas as pd
-    from PIL import Image
-    from tqdm.auto import tqdm
-
-    if out.exists() and (out.is_file() or any(out.iterdir())):
-        raise ValueError(f"{out} is not an empty folder; choose another with --out.")
-    data = source.read(require_labels=False)
-    w = sdpimage.make_windows(data.recordings, window=window, max_windows=max_windows)
+    shop.check_folder(out)
     own = {"lag": lag, "gain": gain} if encoder == "sdp" else {}
-    kind = getattr(sdpimage, f"{encoder.upper()}Transformer")
-    fitted = kind(image_size=image_size, scale=scale.value, dtype="uint8", **own).fit(
-        w.X
+    kind = getattr(sdpimage, f"{_ENCODERS[encoder]}Transformer")
+    index = sdpimage.save_images(
+        source.read_recordings(),
+        out,
+        kind(image_size=image_size, scale=scale.value, **own),
+        window=window,
+        max_windows=max_windows,
+        verbose=1,
     )
-    # Numbers keep folders apart, and no text of the user's can leave `out`.
-    folders = {y: f"{i}_{_safe(y)}" for i, y in enumerate(sorted(set(data.y)))}
-    channels = data.recordings[0].channels or range(data.recordings[0].n_channels)
-    rows = []
-    for number, index in enumerate(tqdm(w.recording, "encoding")):
-        label, name = data.y[index], data.recordings[index].name
-        (out / folders[label]).mkdir(parents=True, exist_ok=True)
-        for plane, image in enumerate(fitted.transform(w.X[[number]])[0]):
-            file = f"{folders[label]}/{number:05d}_{_safe(Path(name).stem)}_{plane}.png"
-            Image.fromarray(image).save(out / file, compress_level=1)
-            rows.append((file, name, channels[plane], label, data.groups[index]))
-    columns = ["image", "recording", "channel", "label", "group"]
-    write_csv(out / "index.csv", pd.DataFrame(rows, columns=columns))
-    text = f"Saved {len(rows)} images and index.csv in {out}."
-    show(text, {"images": len(rows), "folder": out}, as_json=as_json)
+    text = f"Saved {len(index)} images and index.csv in {out}."
+    show(text, {"images": len(index), "folder": out}, as_json=as_json)
 
 
-def _safe(text: Any) -> str:
-    return re.sub(r"[^\w-]+", "_", str(text))[:40] or "unlabelled"
-
-
-@takes_source
 def search(
     source: Source,
     criterion: Annotated[
@@ -105,13 +97,16 @@ def search(
     scale: ScaleOption = Scale.dataset,
     as_json: Json = False,
 ) -> None:
-    """Find the SDP lag and gain that best tell the labels apart."""
+    """Pick SDP's lag and gain.
+
+    By default, pick those whose images correlate least between labels, which is the SDP
+    paper's criterion.
+    """
     import pandas as pd
 
-    data = source.read()
-    w = sdpimage.make_windows(
-        data.recordings, data.y, window=window, max_windows=max_windows
-    )
+    data = source.read_recordings(require_labels=True)
+    sizes = {"window": window, "max_windows": max_windows}
+    w = sdpimage.make_windows(data.recordings, data.y, **sizes, find_cutting=True)
     encoder = sdpimage.SDPTransformer(image_size=image_size, scale=scale.value)
     found = sdpimage.SDPSearch(encoder, criterion=criterion.value, n_jobs=-1, verbose=1)
     found.fit(w.X, w.y, w.groups)
@@ -121,6 +116,6 @@ def search(
     result = {"best_params": found.best_params_, "best_score": found.best_score_}
     show(
         f"{best}\n{as_text(table.head())}",
-        {**result, "results": table},
+        {**result, "on_edge": found.on_edge_, "results": table},
         as_json=as_json,
     )

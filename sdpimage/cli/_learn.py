@@ -1,203 +1,198 @@
-"""Commands that fit models: evaluate and train."""
+"""Commands that make models and tell of them: evaluate, train and info."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
 from typer import Option
 
 import sdpimage
 
+from .. import shop
 from .._files import write_whole
-from ._explore import count_problems
-from ._options import Json, Source, Window, takes_source
-from ._output import as_text, check_output, show, write_csv
+from ._options import Force, Json, ModelFile, Recipe, Source, given
+from ._output import (
+    as_cell,
+    as_command,
+    as_list,
+    as_text,
+    count_problems,
+    point_out_settings,
+    remark,
+    show,
+)
+
+if TYPE_CHECKING:
+    from ..datasets import Manifest
 
 
-class Recipe(StrEnum):
-    """The recipes of `make_classifier`."""
-
-    default = "default"
-    sdp = "sdp-resnet18"
-    gasf = "gasf-efficientnet"
-
-
-RecipeOption = Annotated[Recipe, Option(help="The classifier.")]
-
-# Above this rate, the default window would span too few impacts.
-_FAST_RATE, _FAST_WINDOW = 5000, 2048
-
-
-@takes_source
 def evaluate(
     source: Source,
+    recipe: Recipe,
     report: Annotated[Path | None, Option(help="Write an HTML report.")] = None,
     predictions: Annotated[
         Path | None, Option(help="Write each verdict as CSV.")
     ] = None,
-    recipe: RecipeOption = Recipe.default,
-    window: Window = None,
     folds: Annotated[
         int | None, Option(min=2, help="Grouped folds. [default: 5]")
     ] = None,
     leakage: Annotated[
         bool, Option("--leakage", help="Add the shuffled score.")
     ] = False,
+    measure_every: Annotated[
+        int | None,
+        Option(min=2, help="Tell the tracker every so many of a test tool's wears."),
+    ] = None,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Judge the classifier and the tracker on unseen tools."""
-    inputs = source.files()
-    for output in (report, predictions):
-        check_output(output, inputs)
-    data, findings = _read_and_check(source)
-    model, labels = _classifier(recipe, window, data), _classes_by_wear(source, data)
-    result: Any = sdpimage.evaluate(
-        {recipe.value: model},
-        data.recordings,
-        data.y,
-        data.groups,
-        cv=folds,
-        labels=labels,
+    """Judge the models on unseen tools, and recommend one."""
+    outputs = {"report": report, "table of predictions": predictions}
+    shop.check_outputs(outputs, [*source.files(), recipe.weights], force=force)
+    data = _read_and_check(source)
+    comparison = sdpimage.compare_models(
+        data,
+        folds=folds,
         leakage=leakage,
-        verbose=1,
+        measure_every=measure_every,
+        **recipe.options,
     )
-    tracking = _evaluate_tracker(source, data, window, folds)
-
-    # Imported only now, since loading torch would hold up every mistake's message.
-    from ..evaluation import state_finding, state_tracking
-
-    finding = state_finding(result) + ([state_tracking(tracking)] if tracking else [])
-    as_listed = list(dict.fromkeys(data.groups))
-    by_group = result.by_group.loc[recipe.value].loc[as_listed].reset_index()
+    for note in comparison.notes:
+        remark(note)
     if predictions is not None:
-        names = [
-            data.recordings[index].name for index in result.predictions["recording"]
-        ]
-        write_csv(predictions, result.predictions.assign(recording=names))
+        shop.write_csv(predictions, comparison.predictions())
+    options = given(source, recipe)
     if report is not None:
-        import matplotlib
+        told = {"measure_every": measure_every} if measure_every else {}
+        write_whole(report, comparison.report(options | told).encode())
 
-        matplotlib.use("agg")
-        settings = {key: value for key, value in vars(source).items() if value}
-        settings |= {"recipe": recipe.value, "window": model.window}
-        settings |= {"recordings": len(data.y), "folds": result.times["fold"].nunique()}
-        page = sdpimage.make_report(
-            result, tracking=tracking, checks=findings, settings=settings
-        )
-        write_whole(report, page.encode())
-    tables = {"summary": result.summary.reset_index(), "by_group": by_group}
-    tracked = tracking and tracking.summary.reset_index()
-    text = "\n\n".join(["\n".join(finding), repr(result), as_text(by_group)])
-    show(
-        text,
-        {"finding": finding, **tables, "tracker": tracked, "checks": findings},
-        as_json=as_json,
-    )
+    kind = comparison.recommended
+    unused = {"classifier": ["max_risk"], "tracker": ["recipe"]}
+    for name in unused.get(kind, ["recipe", "max_risk"]):
+        options.pop(name, None)
+    command = as_command("train", options.pop("manifest"), **options, **{kind: True})
+    text, result = show_comparison(comparison)
+    lines = [
+        *point_out_settings(data.likely_settings),
+        f"Recommended: the {kind}. Train it with\n  {command}",
+    ]
+    result |= {"recommended": kind, "command": command}
+    show("\n\n".join([text, *lines]), result, as_json=as_json)
 
 
-@takes_source
+def show_comparison(comparison: "shop.Comparison") -> tuple[str, dict[str, Any]]:
+    """Return a comparison as text, and as the values for JSON."""
+    evaluation, tracking = comparison.evaluation, comparison.tracking
+    data, advice = comparison.data, comparison.advice
+    first: Any = evaluation or tracking
+    by_group = first.by_group.loc[first.summary.index[0]]
+    as_listed = [
+        group for group in dict.fromkeys(data.groups) if group in by_group.index
+    ]
+    by_group = by_group.loc[as_listed].reset_index()
+    wear = tracking and tracking.summary.reset_index()
+    has_tracker = tracking and "tracker" in tracking.summary.index
+    result = {
+        "finding": comparison.finding(),
+        "summary": first.summary.reset_index(),
+        "by_group": by_group,
+        "tracker": wear.query("method != 'regressor'") if has_tracker else None,
+        "wear": wear,
+        "comparison": advice.states and advice.states.summary.reset_index(),
+        "checks": [] if comparison.checks is None else comparison.checks,
+        "counts": data.counts,
+        "unlabelled": len(data.wear) - sum(data.counts.values()),
+        "likely_settings": data.likely_settings,
+        "advice": [advice.headline, *advice.reasons],
+        "next_steps": advice.next_steps,
+    }
+    parts = ["\n".join(shop.describe_data(data))]
+    if evaluation:
+        parts += [f"States, from each cut alone\n{evaluation!r}", as_text(by_group)]
+    if tracking:
+        unit = f", in {data.wear_unit}" if data.wear_unit else ""
+        parts.append(f"Wear{unit}\n{tracking!r}")
+    return "\n\n".join([*parts, "\n".join(result["finding"]), str(advice)]), result
+
+
 def train(
     source: Source,
+    recipe: Recipe,
     out: Annotated[Path, Option(help="The model file.")] = Path("model.safetensors"),
     tracker: Annotated[
-        bool, Option("--tracker", help="Train the wear tracker.")
+        bool, Option("--tracker", help="Follow tools through their lives, and alarm.")
     ] = False,
-    recipe: RecipeOption = Recipe.default,
-    window: Window = None,
+    regressor: Annotated[
+        bool, Option("--regressor", help="Estimate the wear from one cut.")
+    ] = False,
+    classifier: Annotated[
+        bool, Option("--classifier", help="Tell the state from one cut.")
+    ] = False,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Fit a model on all the recordings and save it."""
-    check_output(out, source.files())
-    if tracker and recipe != "default":
-        raise ValueError(
-            "--recipe chooses a classifier, so it cannot go with --tracker."
-        )
-    data, _ = _read_and_check(source, require_labels=not tracker)
-    if tracker:
-        if not _can_track(data):
-            raise ValueError("--tracker needs a manifest with order and measured wear.")
-        model = _tracker(source, data, window).fit(data.recordings, data.wear)
-    else:
-        model = _classifier(recipe, window, data).fit(data.recordings, data.y)
-    model.reading_ = {"channels": source.selectors, "trim": source.trim}
+    """Fit a model on all the recordings and save it.
+
+    Unless you choose, it is the regressor or the classifier, whichever does better on
+    held-out tools. A table of cuts, which has numbers and no files, gives a tracker.
+    """
+    asked = {"tracker": tracker, "regressor": regressor, "classifier": classifier}
+    [kind, *more] = [name for name in asked if asked[name]] or ["auto"]
+    if more:
+        raise ValueError(f"--{kind} cannot go with --{more[0]}.")
+    inputs = source.files()
+    is_tracker = tracker or len(inputs) == 1
+    output = {"tracker" if is_tracker else "model of single cuts": out}
+    shop.check_outputs(output, [*inputs, recipe.weights], force=force)
+    data = _read_and_check(source)
+    model = sdpimage.train_model(data, kind, **recipe.options)
     sdpimage.save_model(model, out)
-    kind = "tracker" if tracker else "classifier"
-    text = f"Saved a {kind}, fitted on {len(data.y)} recordings, as {out}."
-    if not tracker and _can_track(data):
-        text += (
-            "\nThe manifest has wear and order, so you can also train with --tracker."
+    about = sdpimage.describe_model(model)
+    kind, count = about["kind"], about["trained_on"]["cuts"]
+    lines = [
+        *shop.describe_data(data),
+        *point_out_settings(data.likely_settings),
+        f"Saved a {kind}, fitted on {count} recordings, as {out}.",
+    ]
+    if about["scores"]:
+        lines.append(f"On unseen tools: {_in_words(about['scores'])}.")
+    if is_tracker and data.thresholds is None:
+        lines.append("Without --thresholds it has no alarm.")
+    if not (is_tracker or shop.find_obstacle("tracker", data)):
+        lines.append(
+            "The manifest has wear and order, so you can also train with --tracker."
         )
-    show(text, {"model": out, "kind": kind, "recordings": len(data.y)}, as_json=as_json)
+    result = {"model": out, "kind": kind, "recordings": count, "counts": data.counts}
+    show("\n".join(lines), result | {"scores": about["scores"]}, as_json=as_json)
 
 
-def _read_and_check(source: Source, *, require_labels: bool = True) -> tuple[Any, Any]:
-    data = source.read(require_labels=require_labels)
-    if require_labels and source.limits and len(set(data.y)) == 1:
-        low, high = _wear_by_class(data).iloc[0]
-        raise ValueError(
-            f"Wear runs from {low:g} to {high:g}, so --thresholds {source.thresholds} "
-            "puts every cut in one state. Is it in the same unit?"
-        )
-    findings = sdpimage.check_recordings(data.recordings, data.wear)
-    if len(findings):
-        typer.echo(f"The data checks found:\n{count_problems(findings)}", err=True)
-    return data, findings
+def _read_and_check(source: Source) -> "Manifest | shop.CutLog":
+    # With thresholds, reading also refuses a named state that is empty.
+    data = source.read(require_labels=source.thresholds is not None)
+    if not isinstance(data, shop.CutLog):
+        findings = sdpimage.check_recordings(data.recordings, data.wear)
+        if len(findings):
+            remark(f"The data checks found:\n{count_problems(findings)}")
+    return data
 
 
-def _window(window: int | None, data: Any) -> dict[str, int]:
-    is_fast = all(
-        (r.sample_rate or 0) > _FAST_RATE and r.n_times >= _FAST_WINDOW
-        for r in data.recordings
-    )
-    return {"window": window or _FAST_WINDOW} if window or is_fast else {}
+def info(model: ModelFile, as_json: Json = False) -> None:
+    """Say what a model was trained on, what it expects and how it scored."""
+    about = sdpimage.describe_model(sdpimage.load_model(model))
+    titles = {
+        "gives": "It gives",
+        "trained_on": "It was trained on",
+        "expects": "It expects",
+        "scores": "On tools that it had not seen, it scored",
+    }
+    lines = [f"{model} holds a {about['kind']}."]
+    for section, title in titles.items():
+        rows = about[section].items() or [("nothing", "no score was saved with it")]
+        lines += [title, *(f"  {_in_words({name: value})}" for name, value in rows)]
+    show("\n".join(lines), about, as_json=as_json)
 
 
-def _classifier(recipe: Recipe, window: int | None, data: Any) -> Any:
-    params: Any = _window(window, data) if window or recipe == "default" else {}
-    if recipe != "default":
-        params["estimator__cnn__verbose"] = 1
-    return sdpimage.make_classifier(recipe.value, random_state=0, **params)
-
-
-def _can_track(data: Any) -> bool:
-    has_order = all(recording.order is not None for recording in data.recordings)
-    return has_order and bool((data.wear > 0).any())
-
-
-def _wear_by_class(data: Any) -> Any:
-    """Return each class's least and most wear, least worn first."""
-    import pandas as pd
-
-    return pd.Series(data.wear).groupby(data.y).agg(["min", "max"]).sort_values("min")
-
-
-def _classes_by_wear(source: Source, data: Any) -> list[Any]:
-    return source.states or list(_wear_by_class(data).index)
-
-
-def _tracker(source: Source, data: Any, window: int | None) -> Any:
-    thresholds, names = source.limits, source.states
-    ranges = _wear_by_class(data).drop("", errors="ignore")
-    low, high = ranges["min"].to_numpy(), ranges["max"].to_numpy()
-    # Labels that part the wear cleanly show where the thresholds were.
-    if thresholds is None and len(ranges) > 1 and all(high[:-1] < low[1:]):
-        thresholds, names = low[1:].tolist(), ranges.index.tolist()
-    options: Any = _window(window, data)
-    return sdpimage.WearTracker(thresholds, names=names, **options)
-
-
-def _evaluate_tracker(source: Source, data: Any, window: int | None, folds: Any) -> Any:
-    if not _can_track(data):
-        if (data.wear > 0).any():
-            hint = "give each cut's number in a column 'order' to judge the tracker too"
-            typer.echo(f"The manifest has wear, so {hint}.", err=True)
-        return None
-    tracker = {"tracker": _tracker(source, data, window)}
-    try:
-        return sdpimage.evaluate(
-            tracker, data.recordings, data.wear, data.groups, cv=folds, verbose=1
-        )
-    except ValueError as error:
-        typer.echo(f"The tracker was not evaluated: {error}", err=True)
-        return None
+def _in_words(value: Any) -> str:
+    if isinstance(value, dict):
+        pairs = value.items()
+        return ", ".join(f"{k.replace('_', ' ')}: {_in_words(v)}" for k, v in pairs)
+    return as_list(value) if isinstance(value, list) else as_cell(value)

@@ -1,7 +1,8 @@
-"""The command that judges new recordings."""
+"""Commands that judge new recordings: predict and watch."""
 
-from collections import defaultdict
-from dataclasses import replace
+import json
+from collections.abc import Iterable
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,114 +11,158 @@ from typer import Argument, Option
 
 import sdpimage
 
+from .. import shop
 from ._options import (
+    PATTERN,
     Columns,
-    Decimal,
-    Encoding,
+    Force,
     Json,
-    SampleRate,
-    Sep,
-    parse_columns,
-    text_options,
+    MaxRisk,
+    ModelFile,
+    Reading,
+    Values,
+    WearFile,
+    parse_pairs,
 )
-from ._output import as_text, check_output, show, write_csv
-
-Result = dict[str, Any]
+from ._output import ALARM, DOUBT, as_cell, as_list, as_text, remark, show
 
 
 def predict(
-    model_file: Annotated[Path, Argument(metavar="MODEL", help="A file from train.")],
-    files: Annotated[list[Path] | None, Argument(help="The recordings.")] = None,
-    manifest: Annotated[
-        Path | None, Option(help="Or a manifest; a tracker needs one.")
+    model_file: ModelFile,
+    reading: Reading,
+    files: Annotated[
+        list[Path] | None, Argument(help="The recordings, or a folder of them.")
     ] = None,
+    manifest: Annotated[Path | None, Option(help="Or a manifest of them.")] = None,
+    pattern: Annotated[str | None, Option(help=PATTERN)] = None,
+    wear: WearFile = None,
     out: Annotated[Path | None, Option(help="Write the results as CSV.")] = None,
+    setting: Values = None,
+    max_risk: MaxRisk = None,
+    ignore_wear: Annotated[
+        bool, Option("--ignore-wear", help="Tell a tracker no measured wear.")
+    ] = False,
     column: Columns = None,
-    sep: Sep = None,
-    decimal: Decimal = None,
-    encoding: Encoding = None,
-    sample_rate: SampleRate = None,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Give a verdict on each recording, or say why there is none."""
-    import pandas as pd
-    from tqdm.auto import tqdm
+    """Give a verdict on each recording, or say why there is none.
 
-    from ..datasets import Row, find_file, find_manifest, read_rows
-
+    A tracker needs each tool's earlier cuts too, from --manifest or from a folder with
+    --pattern. Measured wear that comes with them corrects it.
+    """
     if (manifest is None) == (not files):
         raise ValueError("Give either recordings or --manifest.")
     model = sdpimage.load_model(model_file)
-    if not hasattr(model, "sensors_"):
-        raise ValueError(f"{model_file} holds no RecordingClassifier or WearTracker.")
-    is_tracker = hasattr(model, "track")
-    if manifest is not None:
-        base = find_manifest(manifest)
-        rows = read_rows(base, parse_columns(column))
-    elif is_tracker:
-        raise ValueError("A tracker needs --manifest, with each cut's tool and order.")
-    else:
-        # As if a manifest in the current folder listed them.
-        base, rows = Path(), [Row(0, str(file), "", "") for file in files or ()]
-    check_output(out, [model_file, base, *(find_file(base, row.file) for row in rows)])
-
-    options = text_options(sep, decimal, encoding, sample_rate)
-    results: list[Result] = []
-    histories = defaultdict(list)
-    for row in tqdm(rows, "predicting"):
-        results.append(result := {"file": row.file, "status": "ok"})
-        try:
-            recording = _read(model, base, row, options)
-            if doubt := model.doubts([recording])[0]:
-                result.update(status="flagged", message=doubt)
-            elif is_tracker:
-                histories[recording.tool].append((recording, result))
-            else:
-                result.update(_classify(model, recording))
-        except (ImportError, OSError, ValueError) as error:
-            result.update(status="error", message=str(error))
-    for history in histories.values():
-        _track(model, *zip(*history, strict=True))
-
-    table = pd.DataFrame(results)
-    table["message"] = table.pop("message") if "message" in table else None
+    columns = parse_pairs(column, "--column", "wear=VB")
+    cuts = sdpimage.list_cuts(
+        model,
+        files or (),
+        manifest=manifest,
+        pattern=pattern,
+        wear=wear,
+        columns=columns,
+        encoding=reading.encoding,
+    )
     if out is not None:
-        write_csv(out, table)
-    show(as_text(table), {"predictions": table}, as_json=as_json)
-    raise typer.Exit(int(any(table["status"] != "ok")))
-
-
-def _read(model: Any, base: Path, row: Any, options: Result) -> Any:
-    """Read a row's recording as the model's own were read."""
-    from ..datasets import read_row
-
-    if row.faults:
-        raise ValueError("; ".join(row.faults))
-    reading, names = getattr(model, "reading_", {}), model.sensors_.channels
-    channels = names or reading.get("channels")
-    recording = read_row(base, row, channels, reading.get("trim", False), **options)
-    if recording.n_times < model.window:
-        raise ValueError(
-            f"It has {recording.n_times} samples; the model needs {model.window}."
+        inputs = [model_file, wear, *(files or ())]
+        inputs += [cut.file for cut in cuts] if isinstance(cuts, list) else []
+        inputs += (
+            shop.list_inputs(manifest, columns, reading.encoding) if manifest else []
         )
-    # A name may have matched in another letter case, or as a pattern.
-    return replace(recording, channels=names) if names else recording
+        shop.check_outputs({"table of verdicts": out}, inputs, force=force)
+    table = sdpimage.judge_cuts(
+        model,
+        cuts,
+        settings=parse_pairs(setting, "--setting", "feed=0.25"),
+        max_risk=max_risk,
+        use_wear=not ignore_wear,
+        verbose=1,
+        **reading.options,
+    )
+    if out is not None:
+        shop.write_csv(out, table)
+    alarms = shop.find_alarms(table)
+    text = as_text(table.drop(columns=["state", "risk"], errors="ignore"))
+    show(text, {"predictions": table, "alarms": alarms}, as_json=as_json)
+    if model.settings_ and not setting and (table["status"] == "error").all():
+        needed = " ".join(f'--setting "{name}=..."' for name in model.settings_.names)
+        remark(f"The model uses cutting settings. Where no table gives them: {needed}")
+    _finish(table["status"], alarms)
 
 
-def _classify(model: Any, recording: Any) -> Result:
-    [probabilities] = model.predict_proba([recording])
-    by_class = dict(zip(model.classes_.tolist(), probabilities, strict=True))
-    return {
-        "verdict": str(max(by_class, key=by_class.__getitem__)),
-        **{f"proba_{label}": probability for label, probability in by_class.items()},
-    }
+def _finish(statuses: Iterable[str], alarms: list[str]) -> None:
+    if alarms:
+        remark(f"ALARM: change {as_list(alarms)}.")
+        raise typer.Exit(ALARM)
+    raise typer.Exit(0 if set(statuses) <= {"ok"} else DOUBT)
 
 
-def _track(model: Any, recordings: Any, results: Any) -> None:
-    """Fill in the results of one tool."""
-    try:
-        tracked = model.track(recordings).to_dict("records")
-    except ValueError as error:
-        tracked = [{"status": "error", "message": str(error)}] * len(results)
-    for result, row in zip(results, tracked, strict=True):
-        result.update(row)
+def watch(
+    model_file: ModelFile,
+    folder: Annotated[Path, Argument(help="The folder that recordings arrive in.")],
+    reading: Reading,
+    pattern: Annotated[str | None, Option(help=PATTERN)] = None,
+    log: Annotated[Path, Option(help="The CSV file of all verdicts.")] = Path(
+        "verdicts.csv"
+    ),
+    page: Annotated[
+        Path | None, Option(help="The HTML page. [default: the log's, as .html]")
+    ] = None,
+    wear: WearFile = None,
+    setting: Values = None,
+    max_risk: MaxRisk = None,
+    settle: Annotated[
+        float, Option(min=0, help="Seconds for which a file must not change.")
+    ] = 0.5,
+    poll: Annotated[
+        bool, Option("--poll", help="Look for files regularly, as on a network drive.")
+    ] = False,
+    once: Annotated[
+        bool, Option("--once", help="Judge the files that are there, and stop.")
+    ] = False,
+    column: Columns = None,
+    force: Force = False,
+    as_json: Annotated[
+        bool, Option("--json", help="Print each verdict as a line of JSON.")
+    ] = False,
+) -> None:
+    """Judge each new file in a folder, and keep a page of each tool's state.
+
+    It runs until Ctrl+C. Started again with the same log, it goes on where it stopped.
+    """
+    watcher = sdpimage.FolderWatcher(
+        model_file,
+        folder,
+        pattern,
+        log=log,
+        page=page,
+        wear=wear,
+        columns=parse_pairs(column, "--column", "wear=VB"),
+        settings=parse_pairs(setting, "--setting", "feed=0.25"),
+        max_risk=max_risk,
+        force=force,
+        **reading.options,
+    )
+    if not once:
+        remark(f"Watching {folder}. Open {watcher.page} in a browser. Ctrl+C stops.")
+    verdicts = watcher.watch(settle=settle, poll=poll, once=once)
+    statuses = set()
+    with suppress(KeyboardInterrupt), closing(verdicts):
+        for row in verdicts:
+            typer.echo(json.dumps(row) if as_json else as_line(row))
+            statuses.add(row["status"])
+    if once:
+        _finish(statuses, shop.find_alarms(watcher.tools()))
+
+
+def as_line(row: dict[str, Any]) -> str:
+    """Return one verdict of a watched folder."""
+    parts = [row["verdict"] if row["verdict"] is not None else row["status"]]
+    if row.get("wear") is not None:
+        ends = (as_cell(row[name]) for name in ("wear", "low", "high"))
+        parts.append("wear {} ({} to {})".format(*ends))
+    if row.get("cuts_left") is not None:
+        parts.append(f"{row['cuts_left']:.0f} cuts left")
+    parts += filter(None, ["ALARM" if row.get("alarm") else None, row["message"]])
+    return f"{row['file']}: {', '.join(map(str, parts))}"

@@ -1,4 +1,4 @@
-"""An evaluation in plain words."""
+"""An evaluation's figures as sentences."""
 
 import numpy as np
 
@@ -6,9 +6,10 @@ from ._result import Evaluation
 from ._wear_result import WearEvaluation
 
 
-def state_finding(evaluation: Evaluation) -> list[str]:
-    """Say how well the first method does on unseen groups, and against each rival."""
-    method, row = evaluation.summary.index[0], evaluation.summary.iloc[0]
+def state_finding(evaluation: Evaluation, method: str | None = None) -> list[str]:
+    """Say how well a method does on unseen groups, and against each rival."""
+    method = method or evaluation.summary.index[0]
+    row = evaluation.summary.loc[method]
     n_groups = len(evaluation.by_group.loc[method])
     has_interval = not np.isnan(row["interval_low"])
     spread = (
@@ -33,31 +34,25 @@ def state_finding(evaluation: Evaluation) -> list[str]:
     return sentences + ([f"That is {'; '.join(comparisons)}."] if comparisons else [])
 
 
-def state_tracking(tracking: WearEvaluation) -> str:
-    """Say how close the first method's wear comes, and how timely its alarm is."""
-    (method, row), *others = tracking.summary.iterrows()
-    rivals = "; ".join(
-        f"{k}: {other['mean_absolute_error']:.3g}" for k, other in others
-    )
-    rivals = rivals and f" ({rivals})"
-    sentences = [
-        f"On tools that it was not trained on, '{method}' misses the measured wear by "
-        f"{row['mean_absolute_error']:.3g} on average{rivals}."
-    ]
-    optional = {
-        "coverage": "Its interval holds {coverage:.0%} of the measurements.",
-        "balanced_accuracy": (
-            "Its states have a balanced accuracy of {balanced_accuracy:.2f}."
-        ),
-        "life_given_up": (
-            "Of the tools that wore out, its alarm was in time for {alarms_in_time:g}, "
-            "late for {alarms_late:g} and MISSED for {alarms_missed:g}, and it gave up "
-            "{life_given_up:.0%} of their life on average."
-        ),
+def state_tracking(
+    tracking: WearEvaluation, method: str | None = None, unit: str = ""
+) -> str:
+    """Say how close a method comes to the measured wear, beside the others."""
+    method = method or tracking.summary.index[0]
+    errors = {
+        name: f"{error:.3g} {unit}".strip()
+        for name, error in tracking.summary["mean_absolute_error"].items()
     }
-    sentences += [
-        text.format(**row)
-        for name, text in optional.items()
-        if not np.isnan(row.get(name, np.nan))
-    ]
-    return " ".join(sentences)
+    text = f"The wear from '{method}' is off by {errors.pop(method)} on average"
+    if errors:
+        text += f" ({'; '.join(f'{name}: {error}' for name, error in errors.items())})"
+    row = tracking.summary.loc[method]
+    if not np.isnan(row["coverage"]):
+        text += f", and its interval holds {row['coverage']:.0%} of the measurements"
+    if not np.isnan(row.get("life_given_up", np.nan)):
+        text += (
+            ". Its alarm was in time for {alarms_in_time:g} worn tools, late for "
+            "{alarms_late:g} and MISSED for {alarms_missed:g}, and gave up "
+            "{life_given_up:.0%} of their life on average"
+        ).format(**row)
+    return text + "."

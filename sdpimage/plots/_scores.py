@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from sklearn.metrics import ConfusionMatrixDisplay
 
-from ..evaluation import CHANCE, CUT_NUMBER, FEATURES, Evaluation
-from ._style import ACCENT, BASELINE, OURS, Display, literal, literals
+from ..evaluation import CHANCE, Evaluation, is_baseline
+from ._style import ACCENT, BASELINE, OURS, Display, any_script, literal, literals
 
 
 class ConfusionDisplay(Display):
@@ -53,6 +53,7 @@ class ConfusionDisplay(Display):
         name = evaluation.summary.index[0] if name is None else name
         return cls(evaluation.confusion(name), name=name).plot(ax)
 
+    @any_script()
     def plot(self, ax: Axes | None = None) -> Self:
         """Draw the matrix, with each cell's share and count.
 
@@ -115,6 +116,7 @@ class ComparisonDisplay(Display):
         """
         return cls(evaluation.summary).plot(ax)
 
+    @any_script()
     def plot(self, ax: Axes | None = None) -> Self:
         """Draw a row for each method: baselines grey, leakage hollow and orange.
 
@@ -130,8 +132,8 @@ class ComparisonDisplay(Display):
         summary = self.summary
         ax = self._open(ax, (7, 1 + 0.36 * len(summary)))
         for position, row in enumerate(summary.itertuples()):
-            is_baseline = row.Index in (CHANCE, FEATURES, CUT_NUMBER)
-            colour = ACCENT if row.leakage else BASELINE if is_baseline else OURS
+            colour = BASELINE if is_baseline(row.Index) else OURS
+            colour = ACCENT if row.leakage else colour
             face = "white" if row.leakage else colour
             ax.hlines(position, row.interval_low, row.interval_high, colour, lw=2)
             ax.plot(
