@@ -120,7 +120,7 @@ def _plain_regressors(recordings: list[Recording], like: Any) -> Entries:
         SignalFeatures(), SettingsCompensator(), ExtraTreesRegressor()
     )
     options = window_options(recordings, like)
-    entries = {FEATURES: (RecordingRegressor(trees, **options), recordings)}
+    entries: Entries = {FEATURES: (RecordingRegressor(trees, **options), recordings)}
     ridge = make_pipeline(StandardScaler(), Ridge())
     blind = TransformedTargetRegressor(ridge, func=np.sqrt, inverse_func=np.square)
     orders = cut_numbers(recordings)

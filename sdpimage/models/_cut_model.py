@@ -71,11 +71,11 @@ class CutModel(RecordingModel):
             return {name: view[mask] for name, view in views.items()}, settings[mask]
 
         def fit(mask: NDArray[Any]) -> tuple[CutScorer, ToolLife]:
-            own, scorer = Histories(cuts[mask]), CutScorer(**options)
+            own = Histories(cuts[mask])
+            scorer = CutScorer(alpha=self.alpha, cut_number=self.cut_number)
             jobs = scorer.fit(own, *part(mask), wear[mask]).jobs(settings[mask])
             return scorer, ToolLife().fit(own, jobs, wear[mask], float(limit))
 
-        options = {"alpha": self.alpha, "cut_number": self.cut_number}
         self.scorer_, self.life_ = fit(np.ones(len(cuts), bool))
         held_out = pd.concat(
             cuts[test].assign(**_score(*fit(~test), tools.order[test], *part(test)))

@@ -1,7 +1,7 @@
 """How long tools last under a job, and how many cuts one has left."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -20,6 +20,8 @@ _AGE_WEIGHTS = (0.2, 0.8)
 _REACHES = np.geomspace(0.1, 4, 40)
 # The doubt in the rate's logarithm that goes with one margin of the wear.
 _RATE_DOUBT = 0.25
+
+_Amount = TypeVar("_Amount", float, Floats)
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,7 @@ class ToolLife(BaseEstimator):
         """Return the share of a life that each cut takes."""
         return self.pace_ * np.exp((jobs * self.coef_).sum(axis=1))
 
-    def rate(self, wear: Floats | float, age: Floats | float) -> Floats | float:
+    def rate(self, wear: _Amount, age: _Amount) -> _Amount:
         """Return the wear a life: the tool's own so far, drawn towards the usual."""
         usual = self.limit_ - self.fresh_
         grown = (wear > self.fresh_) * (wear - self.fresh_)
@@ -114,7 +116,7 @@ class ToolLife(BaseEstimator):
             np.nansum((guess - true * course.pace) ** 2)
             for guess in self._guesses(course.wear, course.age, self.limit_)
         )
-        weight = divide_or_zero(by_wear, by_wear + by_age)
+        weight = by_wear / (by_wear + by_age or 1)
         self.age_weight_ = float(np.clip(weight, *_AGE_WEIGHTS))
         needed = np.where(np.isnan(true), np.nan, _REACHES[-1])
         for self.reach_ in _REACHES[::-1].tolist():

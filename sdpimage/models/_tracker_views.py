@@ -11,8 +11,8 @@ from sklearn.linear_model import Ridge
 
 from .._numeric import Floats
 from ..features import SettingsCompensator, SignalFeatures, ViewScaler
-from ._ridge_regressor import GroupRidgeRegressor
 from ._history import Histories
+from ._ridge_regressor import GroupRidgeRegressor
 from ._screen import Screening
 
 #: Matrices with a row a cut, each optional: what the "single" cut's estimate reads,
@@ -112,7 +112,7 @@ class CutScorer(BaseEstimator):
         coef = ridge.fit(scaled, np.sqrt(wear[known])).coef_ * scale
         self.intercept_ = float(ridge.intercept_ - mean @ coef)
         self.coef_ = _split(coef, design)
-        changes = [self.coef_.pop(name, []) for name in ("features", "levels")]
+        changes = [self.coef_.pop(k) for k in ("features", "levels") if k in design]
         self.coef_["change"] = np.concatenate([[], *changes])
 
     @property

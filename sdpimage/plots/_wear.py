@@ -1,6 +1,6 @@
 """Estimated against measured wear, tool by tool."""
 
-from typing import Self
+from typing import Any, Self
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -122,7 +122,7 @@ class WearDisplay:
         if "low" in cuts and cuts["low"].notna().any():
             band = order, cuts["low"], cuts["high"]
             ax.fill_between(*band, color=OURS, alpha=0.18, lw=0, label="Interval")
-        kinds = {
+        kinds: dict[str, tuple[pd.Series, dict[str, Any]]] = {
             "Measured": (cuts["scored"], {"marker": "."}),
             "Told": (cuts["measured"] & ~cuts["scored"], {"marker": "x"}),
             "Interpolated": (

@@ -37,7 +37,9 @@ def _scaler(*scales: Step) -> Step:
     return Step("ViewScaler", {"per_feature": True}, state)
 
 
-def _scorer(scales: dict[str, Step], weights: Floats, intercept: float) -> dict[str, Any]:
+def _scorer(
+    scales: dict[str, Step], weights: Floats, intercept: float
+) -> dict[str, Any]:
     ends = np.cumsum([len(scale.state["mean"]) for scale in scales.values()])
     parts = np.split(weights / np.sqrt(len(scales)), ends[:-1])
     coef, scalers = dict(zip(scales, parts, strict=True)), {}
