@@ -2,7 +2,7 @@
 =====================================
 
 A network estimates the wear of simulated tools that it has not seen. Then the signals
-grow by half, as under a heavier cut, and a warm start on one tool mends the estimates.
+double, as under a heavier cut, and a warm start on two tools mends the estimates.
 """
 
 import matplotlib.pyplot as plt
@@ -10,13 +10,13 @@ import numpy as np
 
 import sdpimage as sdp
 
-data = sdp.make_milling(n_tools=6, random_state=0)
-w = sdp.make_windows(data.recordings, data.wear, data.groups, max_windows=2)
+data = sdp.make_milling(n_tools=12, random_state=0)
+w = sdp.make_windows(data.recordings, data.wear, data.groups, max_windows=1)
 tools = np.unique(w.groups)
-train, new, test = (np.isin(w.groups, part) for part in np.split(tools, [3, 4]))
+train, new, test = (np.isin(w.groups, part) for part in np.split(tools, [7, 9]))
 
-encoder = sdp.STFTTransformer(image_size=32, scale="dataset").fit(w.X[train])
-usual, heavier = encoder.transform(w.X), encoder.transform(1.5 * w.X)
+encoder = sdp.SDPTransformer(image_size=32, scale="dataset").fit(w.X[train])
+usual, heavier = encoder.transform(w.X), encoder.transform(2 * w.X)
 
 model = sdp.CNNRegressor(warm_start=True, random_state=0).fit(usual[train], w.y[train])
 estimates = {
