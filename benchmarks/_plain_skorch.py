@@ -29,7 +29,7 @@ class Planes(torch.nn.Module):
 
     def forward(self, colour):
         maps = self.net.forward_features(colour.flatten(0, 1))
-        return self.head(maps.mean(dim=(2, 3)).reshape(len(colour), -1))
+        return self.head(maps.mean(dim=(2, 3)).reshape(colour.shape[0], -1))
 
 
 class TwoStages(torch.nn.Module):
@@ -42,7 +42,7 @@ class TwoStages(torch.nn.Module):
 
     def forward(self, colour):
         means = [maps.mean(dim=(2, 3)) for maps in self.net(colour.flatten(0, 1))]
-        return torch.cat(means, dim=1).reshape(len(colour), -1)
+        return torch.cat(means, dim=1).reshape(colour.shape[0], -1)
 
 
 def to_colour(images):
