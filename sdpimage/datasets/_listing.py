@@ -96,7 +96,7 @@ class Listing:
 def list_manifest(
     path: str | os.PathLike[str],
     *,
-    columns: Mapping[str, str] | None = None,
+    columns: Mapping[str, str | Sequence[str]] | None = None,
     settings: Sequence[str] = (),
     encoding: str | None = None,
 ) -> list[Listing]:

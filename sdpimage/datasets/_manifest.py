@@ -26,7 +26,7 @@ _MAX_LEVELS = 12
 def read_manifest(
     path: str | os.PathLike[str],
     *,
-    columns: Mapping[str, str] | None = None,
+    columns: Mapping[str, str | Sequence[str]] | None = None,
     channels: Channels = None,
     settings: Sequence[str] | None = None,
     thresholds: ArrayLike | None = None,
@@ -126,7 +126,7 @@ def read_manifest(
         measured=[listing.wear is not None for listing in listings],
         classes=classes,
         thresholds=thresholds,
-        wear_unit=rows[0].wear_unit,
+        wear_unit=max(row.wear_unit for row in rows),
         likely_settings=_likely_settings(rows, listings, y, settings),
     )
 
@@ -144,6 +144,8 @@ def _check_columns(manifest: Path, rows: list[Row], settings: list[str]) -> None
             f"{manifest} has no columns {absent} to take settings from; its other "
             f"columns are {others}."
         )
+    if len(units := {row.wear_unit for row in rows} - {""}) > 1:
+        raise ValueError(f"{manifest} has wear in {sorted(units)}; keep to one unit.")
     for column in ("tool", "group", "label"):
         refuse_spellings((getattr(row, column) for row in rows), column)
 
@@ -200,11 +202,11 @@ def _likely_settings(
     table = pd.DataFrame([row.others for row in rows]).dropna(axis=1)
     taken = {find_column(list(table), name) for name in chosen}
     tools = np.array([listing.tool for listing in listings])
-    likely = []
+    labels, likely = pd.Series(y).loc[lambda labels: labels != ""], []
     for name, values in table.items():
         n_levels = values.nunique()
         stays_with_tool = (values.groupby(tools).nunique() == 1).all()
-        tells_label = (pd.Series(y).groupby(values).nunique() == 1).all()
+        tells_label = labels.nunique() > 1 == labels.groupby(values).nunique().max()
         is_few = n_levels <= min(_MAX_LEVELS, len(values) / 3)
         # Text that differs for each tool is its name or serial number.
         names_tool = values.dtype.kind != "f" and n_levels == len(set(tools)) > 3

@@ -107,6 +107,7 @@ class RecordingModel(BaseEstimator, ABC):
         self.sensors_, self.window_ = windowing.sensors, windowing.window
         self.reading_ = next((r.reading for r in recordings if r.reading), Reading())
         self.settings_ = KnownSettings.of(recordings) if use_settings else None
+        vars(self).pop("training_", None)  # What train_model noted of an earlier fit.
         self.n_recordings_ = len(recordings)
         self.groups_ = sorted({str(r.group) for r in recordings if r.group is not None})
         return [
@@ -238,7 +239,16 @@ class RecordingModel(BaseEstimator, ABC):
     def _read(self, item: Any, reading: Reading) -> Recording:
         if not isinstance(item, Listing):
             return as_recording(item)
-        recording, names = item.read(reading), self.sensors_.channels
+        try:
+            recording = item.read(reading)
+        except ValueError:
+            # The file may say "Fx [kN]" where the training files said "Fx [N]".
+            if (
+                bare := self.sensors_.names_without_units
+            ) == reading.channels or not bare:
+                raise
+            recording = item.read(replace(reading, channels=bare))
+        names = self.sensors_.channels
         # A name may have matched in another letter case, or as a pattern.
         is_whole = names and len(names) == recording.n_channels
         return recording.replace(channels=names) if is_whole else recording

@@ -17,6 +17,8 @@ from ._base import RecordingModel, warn_of_doubts
 from ._change import find_change
 from ._status import OK, Inspection
 
+_SETTLED = 2 / 3
+
 
 class WindowModel(MetaEstimatorMixin, RecordingModel):
     """Fits an estimator of windows, and pools its scores for each recording."""
@@ -115,13 +117,14 @@ class WindowModel(MetaEstimatorMixin, RecordingModel):
             [part.mean(axis=0) for part in (scores[:at], scores[at:], scores)]
         )
         before, after, overall = self._interpret(parts)["verdict"].tolist()
-        if before == after:
+        tail, states = self._interpret(scores[at:])["verdict"], self._states
+        # Classes without an order are no steps of wear, so the tail must settle on one.
+        if before == after or (not states and np.mean(tail == after) < _SETTLED):
             return inspection
         share = inspection.cut.starts[at] / inspection.cut.recording.n_times
         change = (
             f"it changes from {before} to {after} about {share:.0%} of the way through"
         )
-        states = self._states
         if states and overall == max(before, after, overall, key=states.index):
             return inspection.remarked(change)
         return inspection.doubted(change)

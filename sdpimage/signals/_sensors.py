@@ -77,6 +77,14 @@ class Sensors:
         """What messages call each channel."""
         return list(self.channels or map(str, range(self.n_channels)))
 
+    @property
+    def names_without_units(self) -> tuple[str, ...] | None:
+        """The channels' names, less their units in brackets; None without both."""
+        if not (self.channels and self.units):
+            return None
+        pairs = zip(self.channels, self.units, strict=True)
+        return tuple(without_unit(name) if unit else name for name, unit in pairs)
+
     def match(
         self, recording: Recording, title: str, *, exact: bool = False
     ) -> tuple[Alignment, Profile]:
@@ -159,5 +167,5 @@ def _is_renamed(name: str, other: str, recording: Recording, place: int) -> bool
     """Tell whether two names differ only by letter case, or by a stated unit."""
     has_unit = bool(recording.units and recording.units[place])
     return name.casefold() == other.casefold() or (
-        has_unit and without_unit(name) == without_unit(other)
+        has_unit and without_unit(name).casefold() == without_unit(other).casefold()
     )

@@ -24,9 +24,9 @@ _MEANINGS = {
 
 
 def without_unit(channel: str) -> str:
-    """Return a channel's name without a unit in brackets, and in one letter case."""
+    """Return a channel's name without a unit in brackets."""
     stated = _NAME_AND_UNIT.fullmatch(channel)
-    return (stated[1] if stated else channel).casefold()
+    return stated[1] if stated else channel
 
 
 @cache

@@ -238,6 +238,8 @@ def test_settings_are_taken_only_when_asked_for(read):
     data = read(text)
     assert data.recordings[0].settings is None
     assert data.likely_settings == ["Feed (mm)", "material"]
+    unlabelled = read(text.replace("label", "note"), require_labels=False)
+    assert "material" in unlabelled.likely_settings
     data = read(text, settings=["feed", "material"])
     assert data.recordings[2].settings == {"feed": 0.25, "material": "iron"}
     assert data.likely_settings == []

@@ -132,6 +132,18 @@ def test_the_same_signal_in_another_unit_gets_the_same_verdict(model, worn):
     assert table.proba_worn[1] == pytest.approx(table.proba_worn[0], abs=1e-5)
 
 
+def test_a_file_may_state_its_unit_in_the_names(data, worn, tmp_path):
+    def names(unit):
+        return [f"F{axis} [{unit}]" for axis in "xyz"]
+
+    cuts = [r.replace(channels=names("N"), units="N") for r in data.recordings]
+    table = pd.DataFrame(worn.signal.T / 1000, columns=names("kN"))
+    table.to_csv(tmp_path / "cut.csv", index=False)
+    model = quick().fit(cuts, data.wear > 0.35)
+    first, second = model.judge([cuts[5], tmp_path / "cut.csv"]).proba_True
+    assert first == pytest.approx(second, abs=1e-5)
+
+
 def test_a_change_of_state_is_never_the_milder_state_marked_ok(
     model, data, fresh, worn
 ):
