@@ -23,11 +23,19 @@ Force = Annotated[
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file from train.")]
 Channels = Annotated[
     list[str] | None,
-    Option("--channel", help="A channel's name, pattern or index. Repeatable."),
+    Option(
+        "--channel",
+        metavar="NAME",
+        help="A channel's name, pattern or index. Repeatable.",
+    ),
 ]
 Columns = Annotated[
     list[str] | None,
-    Option("--column", help="The table's name for a column, as wear=VB. Repeatable."),
+    Option(
+        "--column",
+        metavar="OURS=YOURS",
+        help="Your name for a column, as wear=VB. Repeatable.",
+    ),
 ]
 Values = Annotated[
     list[str] | None,

@@ -1,7 +1,10 @@
 """An evaluation's figures as sentences."""
 
+from collections import defaultdict
+
 import numpy as np
 
+from ._baselines import CHANCE
 from ._result import Evaluation
 from ._wear_result import WearEvaluation
 
@@ -21,7 +24,7 @@ def state_finding(evaluation: Evaluation, method: str | None = None) -> list[str
         f"On {n_groups} tools or groups that it was not trained on, '{method}' has a "
         f"balanced accuracy of {row['balanced_accuracy']:.2f}{spread}"
     ]
-    comparisons = []
+    rivals = defaultdict(list)
     for (name, rival), gap in evaluation.differences.iterrows():
         if name == method:
             verdict = "above" if gap["difference"] > 0 else "no higher than"
@@ -30,7 +33,10 @@ def state_finding(evaluation: Evaluation, method: str | None = None) -> list[str
                 verdict = "clearly above" if gap["interval_low"] > 0 else verdict
                 verdict = "clearly below" if gap["interval_high"] < 0 else verdict
             score = evaluation.summary.loc[rival, "balanced_accuracy"]
-            comparisons.append(f"{verdict} {rival} ({score:.2f})")
+            # Chance leads, since beating it comes before all else.
+            place = 0 if rival == CHANCE else len(rivals[verdict])
+            rivals[verdict].insert(place, f"{rival} ({score:.2f})")
+    comparisons = [f"{verdict} {', '.join(each)}" for verdict, each in rivals.items()]
     return sentences + ([f"That is {'; '.join(comparisons)}."] if comparisons else [])
 
 

@@ -13,7 +13,7 @@ from ._runs import Run
 from ._wear_result import WearEvaluation
 
 #: Follows the name of a method of wear that a classifier has too.
-AS_WEAR = ", as wear"
+AS_WEAR = " as wear"
 
 _COLUMNS = ["repeat", "fold", "recording", "group", "true", "predicted", "withheld"]
 

@@ -150,8 +150,8 @@ def _say_outcome(outcome: str, delay: float) -> str:
     return {
         "in time": f"alarm {cuts} ahead" if delay else "alarm just in time",
         "late": f"alarm {cuts} late",
-        "false alarm": "alarm, but never measured as worn",
-        "never worn": "never measured as worn",
+        "false alarm": "alarm, never seen worn",
+        "never worn": "never seen worn",
     }.get(outcome, outcome)
 
 
