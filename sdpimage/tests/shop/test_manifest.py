@@ -67,8 +67,8 @@ def test_other_fields_and_wildcards(tmp_path):
         ("", {"pattern": "{order}.csv"}, "needs {tool}"),
         ("", {"pattern": "{tool.csv"}, "cannot have { there"),
         ("", {"pattern": "{tool}.txt"}, "matches {tool}.txt; it holds T03/T03_cut9"),
-        ("tool\nA", {"names": ["A/A_cut1.csv", "A/A_cut01.csv"]}, "both cut 1"),
-        ("tool\nA", {"names": ["A1/A1_cut1.csv", "A01/A01_cut2.csv"]}, "look alike"),
+        ("tool,cut\nA,1", {"names": ["A/A_cut1.csv", "A/A_cut01.csv"]}, "both cut 1"),
+        ("tool,cut\nA,1", {"names": ["A1/A1_cut1.csv", "A01/A01_cut2.csv"]}, "look alike"),
     ],
 )
 def test_a_doubtful_join_is_refused_or_said(tmp_path, sheet, options, message):
