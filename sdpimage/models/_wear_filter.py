@@ -150,9 +150,8 @@ class WearFilter(BaseEstimator):
 
         # The interval is wider where cuts are missing, and narrower once measured.
         n_due = 1 + (tools.order - life.start_).clip(0) / life.step_
-        missing = np.maximum(
-            1 - tools.total(screening.used.astype(float)) / n_due, 1 - newness
-        )
+        n_used = tools.total(screening.used.astype(float))
+        missing = 1 - np.minimum(n_used / n_due, newness)
         narrowed = self.narrowing_ * _drift(tools, measured, life)
         margin = self.margin_ * (wear + self.typical_wear_)
         margin *= np.minimum(1 + missing / 2, narrowed)

@@ -197,7 +197,7 @@ class RowTracker(WearTracker):
     def fit(self, X, y):
         X, y = validate_data(self, X, y, y_numeric=True, ensure_min_samples=2)
         self.least_ = y.min() - 1  # The checks' targets can be negative, unlike wear.
-        return super().fit(self._first_cuts(X), y - self.least_)
+        return super().fit(self._first_cuts(X), y - self.least_, np.arange(len(y)) % 2)
 
     def predict(self, X):
         check_is_fitted(self)
