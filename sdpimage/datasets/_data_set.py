@@ -60,6 +60,8 @@ class Manifest(Bunch):
     (['sharp', 'dull'], [0.4])
     """
 
+    recordings: list[Recording]
+
     def __init__(
         self,
         recordings: Sequence[Recording] = (),

@@ -30,7 +30,8 @@ def find_wear(listings: Sequence[Listing], *, interpolate: bool) -> Floats:
             known = cuts.dropna().sort_values("order")
             gaps = cuts["order"][cuts["wear"].isna()]
             if len(known):
-                wear[gaps.index] = np.interp(gaps, *known.to_numpy().T, np.nan, np.nan)
+                orders, values = known["order"], known["wear"]
+                wear[gaps.index] = np.interp(gaps, orders, values, np.nan, np.nan)
     return wear
 
 

@@ -47,9 +47,8 @@ class Listing:
         """Return the part of the file that is to be kept."""
         if self.faults:
             raise ValueError("; ".join(self.faults))
-        options = asdict(reading) | {
-            "sample_rate": self.sample_rate or reading.sample_rate
-        }
+        options = asdict(reading)
+        options["sample_rate"] = self.sample_rate or reading.sample_rate
         del options["trim"]
         recording = read_recording(self.file, **options)
         file_rate = recording.sample_rate

@@ -153,7 +153,7 @@ def _check_columns(manifest: Path, rows: list[Row], settings: list[str]) -> None
 def _check_rows(rows: list[Row], listings: list[Listing], settings: list[str]) -> None:
     first_of: dict[Any, tuple[Row, Listing]] = {}
     for row, own in zip(rows, listings, strict=True):
-        given = {"file": row.file, "group": own.group}
+        given: dict[str, object] = {"file": row.file, "group": own.group}
         given |= {name: name in own.settings for name in settings}
         row.faults += [f"no {name} is given" for name in given if not given[name]]
         if (own.wear or 0) < 0:

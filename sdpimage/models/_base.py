@@ -1,5 +1,6 @@
 """What every model of recordings does between a file and its estimate."""
 
+import math
 import os
 import warnings
 from abc import ABC, abstractmethod
@@ -107,7 +108,8 @@ class RecordingModel(BaseEstimator, ABC):
         self.sensors_, self.window_ = windowing.sensors, windowing.window
         self.reading_ = next((r.reading for r in recordings if r.reading), Reading())
         self.settings_ = KnownSettings.of(recordings) if use_settings else None
-        vars(self).pop("training_", None)  # What train_model noted of an earlier fit.
+        if hasattr(self, "training_"):  # What train_model noted of an earlier fit.
+            del self.training_
         self.n_recordings_ = len(recordings)
         self.groups_ = sorted({str(r.group) for r in recordings if r.group is not None})
         return [
@@ -221,7 +223,9 @@ class RecordingModel(BaseEstimator, ABC):
             key: value for key, value in (reading or {}).items() if value is not None
         }
         channels = self.sensors_.channels or self.reading_.channels
-        options = replace(self.reading_, **({"channels": channels} | given))
+        options = replace(
+            self.reading_, **dict(given, channels=given.get("channels", channels))
+        )
         for index, item in enumerate(items):
             if isinstance(item, str | os.PathLike):
                 item = Listing(Path(item), os.fspath(item))
@@ -332,7 +336,7 @@ def _chunks(inspections: Iterable[Inspection]) -> Iterator[list[Inspection]]:
     chunk, n_samples = [], 0
     for inspection in inspections:
         chunk.append(inspection)
-        n_samples += np.prod(inspection.cut.recording.shape) if inspection.cut else 0
+        n_samples += math.prod(inspection.cut.recording.shape) if inspection.cut else 0
         if n_samples >= _HELD_SAMPLES:
             yield chunk
             chunk, n_samples = [], 0

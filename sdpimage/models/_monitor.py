@@ -213,7 +213,8 @@ def _tabulate(
 ) -> pd.DataFrame:
     statuses = [inspection.status for inspection in inspections]
     is_ok, index = np.array(statuses, str) == OK, pd.Index(starts, name="start")
-    predicted = np.where(is_ok, columns.pop("verdict").astype(object), None)
+    predicted = columns.pop("verdict").astype(object)
+    predicted[~is_ok] = None
     table = {
         "status": statuses,
         "predicted": pd.Series(predicted, index, dtype=object),

@@ -14,6 +14,7 @@ from sklearn.utils import check_array
 
 from .._numeric import Indices, Mask
 from .._validation import check_one_each, unmask
+from ._reading import Labelling
 from ._recording import Recording
 
 # Between two digits a separator means something: 1-11 is not 11-1.
@@ -149,11 +150,10 @@ def order_states(recordings: Sequence[Recording], y: Any) -> list[Any] | None:
     """Return the classes of `y` from least to most worn, if the data says."""
     kind = getattr(y, "dtype", None)
     if isinstance(kind, pd.CategoricalDtype) and kind.ordered:
-        states = tuple(kind.categories.tolist())
+        states = kind.categories.tolist()
     else:
-        states = (
-            next((r.labelling.states for r in recordings if r.labelling), None) or ()
-        )
+        first = next((r.labelling for r in recordings if r.labelling), Labelling())
+        states = list(first.states or ())
     present = set(np.asarray(y).ravel().tolist()) - {""}
     return [s for s in states if s in present] if present <= set(states) else None
 

@@ -74,9 +74,9 @@ class Cutting:
         )
         is_live = np.array([not own.dead_channels(p).any() for p in profiles])
         rows = np.flatnonzero(is_live) if is_live.any() else np.arange(len(profiles))
-        busy, idle = np.array([own._busy_and_idle(profiles[r]) for r in rows]).swapaxes(
-            0, 1
-        )
+        busy, idle = np.array(
+            [own._busy_and_idle(profiles[r]) for r in rows.tolist()]
+        ).swapaxes(0, 1)
         floor = np.array(list(map(_quietest, busy.T, idle.T)))
         if labels is not None:
             by_class = pd.DataFrame(busy).groupby(np.asarray(labels)[rows]).median()

@@ -40,10 +40,10 @@ class Profile:
         if whole < n_times:
             parts.append(signal[:, -block:])
         with np.errstate(invalid="ignore", over="ignore"):
-            moments = np.concatenate([_moments(part, block) for part in parts], axis=-1)
+            means, swings = np.concatenate([_moments(p, block) for p in parts], axis=-1)
         low, high = signal.min(axis=1), signal.max(axis=1)
         clipped = np.array(list(map(_clipped_share, signal, low, high)))
-        return cls(block, *moments, low.astype(float), high.astype(float), clipped)
+        return cls(block, means, swings, low.astype(float), high.astype(float), clipped)
 
     @property
     def is_finite(self) -> NDArray[np.bool_]:

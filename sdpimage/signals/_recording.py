@@ -153,7 +153,8 @@ class Recording:
         kept = {field.name: getattr(self, field.name) for field in fields(self)[1:]}
         if self.group == self.tool:
             del kept["group"]
-        return type(self)(**({"signal": self.samples} | kept | changes))
+        kept["signal"] = self.samples
+        return type(self)(**(kept | changes))
 
     def crop(self, start: int, stop: int) -> Self:
         """Return a part of the recording.
