@@ -1,16 +1,20 @@
-"""aeon's methods, set up as well as we know how. They need the benchmark extra."""
+"""Rival classifiers, set up as well as we know how. They need the benchmark extra."""
 
 import os
 from copy import copy
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
 from aeon.classification.convolution_based import MultiRocketHydraClassifier
 from aeon.transformations.collection.convolution_based import MiniRocket
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import RidgeClassifierCV
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import StandardScaler
+
+import sdpimage as sdp
 
 N_JOBS = os.cpu_count()
 
@@ -58,3 +62,24 @@ def minirocket():
 
 def multirocket_hydra():
     return make_pipeline(ChannelScaler(), MultiRocketHydra())
+
+
+def trees():
+    features = make_union(sdp.SignalFeatures(), sdp.LogSpectrum())
+    forest = ExtraTreesClassifier(class_weight="balanced", n_jobs=N_JOBS)
+    return make_pipeline(features, forest)
+
+
+def frozen_resnet(encoder):
+    images = encoder(image_size=48, scale="dataset")
+    return make_pipeline(images, sdp.CNNClassifier(class_weight="balanced"))
+
+
+RIVALS = {
+    "MiniRocket": minirocket,
+    "Hydra": multirocket_hydra,
+    "trees": trees,
+    "SDP": partial(frozen_resnet, sdp.SDPTransformer),
+    "GASF": partial(frozen_resnet, sdp.GASFTransformer),
+    "STFT": partial(frozen_resnet, sdp.STFTTransformer),
+}

@@ -7,16 +7,13 @@ averaged into a verdict, and the verdicts of all folds are pooled.
 
 import argparse
 from pathlib import Path
-from typing import ClassVar
 
-import joblib
 import numpy as np
 import pandas as pd
+from sklearn import config_context
 from sklearn.base import clone
-from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import LeaveOneGroupOut
-from sklearn.pipeline import make_pipeline, make_union
 
 import sdpimage as sdp
 
@@ -30,18 +27,6 @@ SETTINGS = [
     "material",
     "rpm",
 ]
-
-
-class CachedEmbedder(sdp.CNNEmbedder):
-    """Spares the variants of one model from embedding the same images again."""
-
-    cache: ClassVar = {}
-
-    def transform(self, X):
-        key = joblib.hash((X, self.stages))
-        if key not in self.cache:
-            self.cache[key] = super().transform(X)
-        return self.cache[key]
 
 
 def read_with_settings(manifest, args):
@@ -69,21 +54,7 @@ def compare_rivals(manifest, args):
     import _rivals
 
     data = sdp.read_manifest(manifest)
-    features = make_union(sdp.SignalFeatures(), sdp.LogSpectrum())
-    trees = ExtraTreesClassifier(class_weight="balanced", n_jobs=-1)
-    pipelines = {
-        "MiniRocket": _rivals.minirocket(),
-        "trees, with a spectrum": make_pipeline(features, trees),
-    }
-    if args.slow_rivals:
-        pipelines["MultiRocket-Hydra"] = _rivals.multirocket_hydra()
-        for encoder in (sdp.SDPTransformer, sdp.GASFTransformer, sdp.STFTTransformer):
-            pipelines[f"{encoder.__name__.removesuffix('Transformer')}, ResNet18"] = (
-                make_pipeline(
-                    encoder(image_size=48, scale="dataset"),
-                    sdp.CNNClassifier(class_weight="balanced"),
-                )
-            )
+    pipelines = {name: _rivals.RIVALS[name]() for name in args.rivals}
     methods = {"default": sdp.make_classifier()}
     methods |= {k: sdp.RecordingClassifier(v, **WINDOWS) for k, v in pipelines.items()}
     # Compiling and loading weights are not timed, for anyone.
@@ -92,7 +63,7 @@ def compare_rivals(manifest, args):
         recordings = [data.recordings[index] for index in few]
         clone(method).fit(recordings, data.y[few]).judge(recordings)
 
-    result = classify(methods, data, baselines=True)
+    result = classify(methods, data)
     summary, gaps = result.summary, result.differences.loc["default"]
     text = "{0.difference:+.2f} ({0.interval_low:+.2f} to {0.interval_high:+.2f})"
     error = calibration_error(result.predictions.query("method == 'default'"))
@@ -106,33 +77,52 @@ def compare_rivals(manifest, args):
     }
 
 
-def in_every_view(name, value):
-    return {f"views__{view}__{name}": value for view in VIEWS}
-
-
-def classifier_variants(changes):
-    """Return the default classifier with each set of changes to its estimator."""
-    CachedEmbedder.cache.clear()
-    variants = {name: sdp.make_classifier() for name in changes}
-    for name, model in variants.items():
-        images = model.estimator["views"].named_transformers["images"]
-        images.set_params(cnn=CachedEmbedder(**images["cnn"].get_params()))
-        model.estimator.set_params(**changes[name])
-    return variants
-
-
 def ablate(manifest, args):
-    changes = {
+    """Vary the default. Each fold's views are computed once, for all the variants."""
+    data = sdp.read_manifest(manifest)
+    w = sdp.make_windows(data.recordings, data.y, data.groups, **WINDOWS)
+    variants = {
         "default": {},
-        **{f"without {view}": {f"views__{view}": "drop"} for view in VIEWS},
-        "images from two stages": {"views__images__cnn__stages": (1, 2)},
-        **{f"power={p}": in_every_view("scaler__power", p) for p in (0, 2, 8)},
-        **{f"alpha={alpha}": {"head__alpha": alpha} for alpha in (0.001, 0.01)},
-        **{f"gamma={gamma}": {"head__gamma": gamma} for gamma in (0.5, 2)},
+        **{f"without {view}": {"dropped": view} for view in VIEWS},
+        **{f"power={power}": {"power": power} for power in (0, 2, 8)},
+        **{
+            f"{name}={value}": {"head": sdp.GroupKernelClassifier(**{name: value})}
+            for name, values in {"alpha": (0.001, 0.01), "gamma": (0.5, 2)}.items()
+            for value in values
+        },
         "linear head": {"head": sdp.GroupRidgeClassifier()},
     }
-    result = classify(classifier_variants(changes), sdp.read_manifest(manifest))
-    return {"Ablation": result.summary.balanced_accuracy.reindex(changes)}
+    classes = np.unique(w.y)
+    scores = {name: np.zeros((len(w.y), len(classes))) for name in variants}
+    for train, test in LeaveOneGroupOut().split(w.X, groups=w.groups):
+        sources = {"groups": w.groups[train], "recording": w.recording[train]}
+        views = {}
+        for name, view in sdp.make_classifier().estimator["views"].transformer_list:
+            with config_context(enable_metadata_routing=True):
+                known = view.fit_transform(w.X[train], w.y[train], **sources)
+            views[name] = view["scaler"], np.vstack([known, view.transform(w.X[test])])
+        for name, changes in variants.items():
+            classes_known, shares = fit_variant(views, w.y[train], sources, **changes)
+            scores[name][np.ix_(test, np.isin(classes, classes_known))] = shares
+
+    def accuracy(shares):
+        pooled = pd.DataFrame(shares, columns=classes).groupby(w.recording).mean()
+        return balanced_accuracy_score(data.y[pooled.index], pooled.idxmax(axis=1))
+
+    return {"Ablation": pd.Series({k: accuracy(v) for k, v in scores.items()})}
+
+
+def fit_variant(views, y, sources, *, dropped=None, power=None, head=None):
+    """Fit a head on the first rows of the views, and give the rest's probabilities."""
+    X = np.hstack(
+        [
+            rows if power is None else rows * step.skill_ ** ((power - step.power) / 2)
+            for name, (step, rows) in views.items()
+            if name != dropped
+        ]
+    )
+    head = clone(head or sdp.GroupKernelClassifier()).fit(X[: len(y)], y, **sources)
+    return head.classes_, head.predict_proba(X[len(y) :])
 
 
 def choose_on_the_other_sets(scores):
@@ -146,8 +136,7 @@ def choose_on_the_other_sets(scores):
 def compensate(manifest, args):
     if (data := read_with_settings(manifest, args)) is None:
         return {}
-    changes = {"default": {}, "ignored": in_every_view("compensator", "passthrough")}
-    result = classify(classifier_variants(changes), data, baselines=True)
+    result = classify({"default": sdp.make_classifier()}, data, baselines=True)
     return {"Labels and settings": result.summary.balanced_accuracy}
 
 
@@ -214,15 +203,22 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
-    parser.add_argument("--sets", default="*", help="a pattern for the subfolders")
+    parser.add_argument(
+        "--sets", nargs="+", default=["*"], help="subfolders, or patterns"
+    )
     parser.add_argument(
         "--settings", nargs="+", default=SETTINGS, help="columns to take for settings"
     )
     parser.add_argument(
-        "--slow-rivals", action="store_true", help="add Hydra and the plain encoders"
+        "--rivals",
+        nargs="+",
+        default=["MiniRocket", "trees"],
+        help="MiniRocket, Hydra, trees, SDP, GASF or STFT",
     )
     args = parser.parse_args()
-    manifests = sorted(args.folder.glob(f"{args.sets}/manifest.csv"))
+    manifests = sorted(
+        path for name in args.sets for path in args.folder.glob(f"{name}/manifest.csv")
+    )
     if not manifests:
         parser.error(f"no subfolder of {args.folder} has a manifest.csv")
     for part in args.parts:
