@@ -126,14 +126,15 @@ class BaseEncoder(WindowTransformer):
         X : array-like of shape (n_windows, n_times) or (n_windows, n_channels, n_times)
             Windows with the length and the channels of those in `fit`.
         maps : array-like of shape (n_windows, n_planes, height, width)
-            A number for each pixel of their images, such as a network's attention.
+            A number of 0 or more for each pixel, such as a network's attention.
 
         Returns
         -------
         ndarray of shape (n_windows, n_channels, n_times)
             For each sample, the mean of the map over the pixels that it helps to
             draw, or 0 if there are none. In a dot pattern, each pixel is instead
-            shared out among the samples whose dots fall on it.
+            shared out among the samples whose dots fall on it, and the shares are
+            scaled to have the map's mean.
         """
         windows, maps = self._match_windows(X), np.asarray(maps, np.float64)
         if maps.shape != (expected := (len(windows), *self.image_shape_)):

@@ -5,6 +5,7 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from .._numeric import divide_or_zero
 from ..signals import check_windows
 from ._base import BaseEncoder, Shared
 from ._blocks import paint_images
@@ -188,4 +189,7 @@ class SDPTransformer(BaseEncoder):
         polar = to_polar(to_unit(windows, self.scale_), self.gain, pattern)
         shares = np.zeros(polar[0].shape)
         read_dots(pattern, *polar, np.concatenate(maps), shares)
+        # Evidence may lie where dots are missing, and a plane must not lose that part.
+        levels = np.concatenate(maps).mean(axis=(1, 2), keepdims=True)
+        shares *= divide_or_zero(levels, shares.mean(axis=(1, 2), keepdims=True))
         return shares.reshape(windows.shape)

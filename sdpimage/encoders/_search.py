@@ -12,12 +12,11 @@ from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.model_selection import ParameterGrid
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.parallel import Parallel
 from sklearn.utils.validation import check_is_fitted
-from tqdm.auto import tqdm
 
 from .._fitting import all_or_nothing
 from .._groups import require_groups
+from .._progress import run_jobs
 from .._validation import (
     check_input_features,
     check_one_each,
@@ -68,7 +67,7 @@ class SDPSearch(MetaEstimatorMixin, WindowTransformer):
     n_jobs : int, default=None
         The number of candidates scored at once, on threads.
     verbose : int, default=0
-        Above 0, show a progress bar on stderr.
+        Above 0, show a progress bar on a terminal.
 
     Attributes
     ----------
@@ -167,13 +166,12 @@ class SDPSearch(MetaEstimatorMixin, WindowTransformer):
         pairs = self._pairs(labels, groups)
 
         judge = Judge(windows, classes[labels], groups, pairs, self.criterion)
-        jobs = (judge.job(_configure(base, params)) for params in candidates)
+        jobs = [judge.job(_configure(base, params)) for params in candidates]
         n_jobs = None if self.n_jobs is None else count_threads(self.n_jobs)
-        run = Parallel(n_jobs, prefer="threads", return_as="generator")
-        progress = tqdm(
-            run(jobs), "SDPSearch", len(candidates), disable=not self.verbose
+        scores = run_jobs(
+            jobs, "SDPSearch", n_jobs=n_jobs, verbose=self.verbose, prefer="threads"
         )
-        self.cv_results_ = _tabulate(candidates, *np.transpose(list(progress)))
+        self.cv_results_ = _tabulate(candidates, *np.transpose(list(scores)))
 
         self.best_index_ = int(self.cv_results_["rank"].argmin())
         self.best_params_ = candidates[self.best_index_]

@@ -46,7 +46,7 @@ def tool_learning_curve(
         See :func:`evaluate`. Where a group holds several tools, groups are counted.
     n_tools : sequence of int, default=None
         The numbers of training tools. None takes up to five, from the fewest that hold
-        two classes to the most that every fold has.
+        two classes, or two for wear, to the most that every fold has.
     n_repeats : int, default=3
         The number of random orders, whose scores are averaged.
     random_state : int, RandomState or None, default=0
@@ -85,7 +85,12 @@ def tool_learning_curve(
         for _ in range(check_count(n_repeats, "n_repeats"))
     ]
     fewest = max(needed for repeat in orders for _, needed in repeat)
-    sizes = _check_sizes(n_tools, fewest, min(len(order) for order, _ in orders[0]))
+    most = min(len(order) for order, _ in orders[0])
+    if n_tools is None:
+        # Models of wear hold a tool out for their intervals.
+        first = min(2, most) if is_regressor(estimator) else fewest
+        n_tools = np.geomspace(first, most, _N_SIZES).round().astype(int).tolist()
+    sizes = _check_sizes(n_tools, fewest, most)
 
     rows = []
     for size in progress(sizes, "training tools", verbose=verbose):
@@ -134,9 +139,7 @@ def _draw_order(
     return list(dict.fromkeys([order[0], second, *order])), 2
 
 
-def _check_sizes(n_tools: Sequence[int] | None, fewest: int, most: int) -> list[int]:
-    if n_tools is None:
-        n_tools = np.geomspace(fewest, most, _N_SIZES).round().astype(int).tolist()
+def _check_sizes(n_tools: Sequence[int], fewest: int, most: int) -> list[int]:
     if np.ndim(n_tools) != 1 or not len(n_tools):
         raise ValueError(f"n_tools must list at least one number; got {n_tools!r}.")
     sizes = sorted({check_count(size, "n_tools") for size in n_tools})

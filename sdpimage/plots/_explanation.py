@@ -109,7 +109,7 @@ class ExplanationDisplay:
         if e.verdict is not None:
             lines[0] += f'. The verdict is "{e.verdict}"'
         if e.message:
-            lines.append(f"{e.status.capitalize()}: {e.message}")
+            lines.append(f"Status {e.status}: {e.message}")
         if e.other_views:
             lines.append(f"Also used, but not shown: {', '.join(e.other_views)}")
         return literal("\n".join(fill(line, 80) for line in lines))

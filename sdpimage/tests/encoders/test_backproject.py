@@ -37,12 +37,19 @@ def test_an_even_map_favours_no_sample(rng, encoder, size):
 @pytest.mark.parametrize(
     "params", [{"dot_size": 2, "lag": 3}, {"layout": "arms"}, {"n_arms": 5}], ids=str
 )
-def test_the_inked_pixels_are_shared_out_whole(rng, params):
+def test_a_dot_pattern_keeps_the_mean_of_its_map(rng, params):
     X, encoder = rng.normal(size=(2, 3, 100)), SDPTransformer(image_size=21, **params)
     images = encoder.fit_transform(X)
     maps = rng.random(images.shape)
-    shares = encoder.backproject(X, maps).sum(axis=(1, 2))
-    assert_allclose(shares, (maps * images).sum(axis=(1, 2, 3)))
+    shares = encoder.backproject(X, maps).mean(axis=(1, 2))
+    assert_allclose(shares, maps.mean(axis=(1, 2, 3)))
+
+
+def test_a_lone_dot_weighs_more_than_one_in_a_crowd():
+    X = [[0, 1, 1, 1, 1, 0.5]]
+    encoder = SDPTransformer(lag=0, image_size=21).fit(X)
+    weights = encoder.backproject(X, np.ones((1, 1, 21, 21)))[0, 0]
+    assert_allclose(weights[1:5], weights[5] / 4)
 
 
 @pytest.mark.parametrize("kind", SQUARE)

@@ -1,9 +1,11 @@
+import sys
 import tracemalloc
 from itertools import combinations_with_replacement
 
 import numpy as np
 import pandas as pd
 import pytest
+from joblib import parallel_config
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
@@ -149,7 +151,9 @@ def test_memory_does_not_grow_with_the_candidates_nor_hold_dense_images(rng):
     assert many < 400 * 224**2 / 4
 
 
-def test_a_progress_bar_only_with_verbose(data, capsys):
+def test_a_progress_bar_only_with_verbose_on_a_terminal(data, capsys, monkeypatch):
+    SDPSearch(param_grid=GAINS, verbose=1).fit(*data)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     SDPSearch(param_grid=GAINS).fit(*data)
     assert capsys.readouterr() == ("", "")
     SDPSearch(param_grid=GAINS, verbose=1).fit(*data)
@@ -208,6 +212,13 @@ def test_the_display_points_out_the_edge(data, best):
     search = SDPSearch(None, grid, criterion=lambda *_: next(scores)).fit(*data)
     title = SearchDisplay.from_estimator(search).ax_.get_title()
     assert ("edge (highest gain)" in title) == (best == 2)
+
+
+def test_the_multiprocessing_backend_gives_the_same_scores(data):
+    alone = SDPSearch(param_grid=GAINS).fit(*data).cv_results_["score"]
+    with parallel_config("multiprocessing"):
+        shared = SDPSearch(param_grid=GAINS, n_jobs=2).fit(*data).cv_results_["score"]
+    assert_array_equal(shared, alone)
 
 
 def test_another_encoder_needs_its_own_grid(data):
