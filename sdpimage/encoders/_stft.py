@@ -105,10 +105,12 @@ class _Frames(Spectra):
         return np.abs(rfft(frames, self.n_fft))
 
     def frequencies(self) -> Floats64:
-        return np.arange(self.shape[0]) / self.n_fft
+        return np.arange(self.shape[0], dtype=np.float64) / self.n_fft
 
     def times(self) -> Floats64:
-        return np.arange(self.shape[1]) * self.hop + len(self.taper) / 2
+        return (
+            np.arange(self.shape[1], dtype=np.float64) * self.hop + len(self.taper) / 2
+        )
 
     def to_samples(self, columns: Floats64) -> Floats64:
         starts = np.arange(self.shape[1])[:, np.newaxis] * self.hop

@@ -121,7 +121,7 @@ def average_features(
     """Return what an average training window would give, if a later step noted it."""
     passed = features
     for _, step in view.later:
-        if np.shape(getattr(step, "mean_", None)) == features.shape[1:]:
+        if hasattr(step, "mean_") and np.shape(step.mean_) == features.shape[1:]:
             # This is the average under the window's own cutting settings.
             return features - (passed - step.mean_)
         if not isinstance(step, SettingsCompensator):

@@ -170,7 +170,7 @@ class EmbeddingDisplay:
         return self
 
     def _draw_wear(self, ax: Axes) -> None:
-        dots = ax.scatter(*self.points.T, c=self.y, s=22)
+        dots = ax.scatter(self.points[:, 0], self.points[:, 1], c=self.y, s=22)
         self.figure_.colorbar(dots, ax=ax, label="Wear")
         near, n = np.abs(self.y - self.y[self.neighbours]).mean(), len(self.y)
         # The mean gap over all pairs, from each value's rank.
@@ -189,8 +189,11 @@ class EmbeddingDisplay:
         handles = []
         for index, kind in enumerate(kinds):
             lap, colour = divmod(index, len(colours))
-            style = {"color": colours[colour], "marker": _MARKERS[lap % len(_MARKERS)]}
-            handles.append(ax.scatter(*self.points[values == kind].T, s=22, **style))
+            marker = _MARKERS[lap % len(_MARKERS)]
+            across, up = self.points[values == kind].T
+            handles.append(
+                ax.scatter(across, up, 22, color=colours[colour], marker=marker)
+            )
         if len(kinds) <= _MOST_IN_LEGEND:
             ax.legend(
                 handles,

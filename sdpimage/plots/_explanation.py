@@ -90,7 +90,7 @@ class ExplanationDisplay:
             squeeze=False,
             layout="constrained",
         )
-        self._draw_signals(self.axes_[:, 0])
+        self._draw_signals(self.axes_[:, 0].tolist())
         for plane, ax in enumerate(self.axes_[:, 1]):
             ax.set(xticks=[], yticks=[], visible=plane < e.images.shape[1])
             if ax.get_visible():
