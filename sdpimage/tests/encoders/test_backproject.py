@@ -46,8 +46,8 @@ def test_a_dot_pattern_keeps_the_mean_of_its_map(rng, params):
 
 
 def test_a_lone_dot_weighs_more_than_one_in_a_crowd():
-    X = [[0, 1, 1, 1, 1, 0.5]]
-    encoder = SDPTransformer(lag=0, image_size=21).fit(X)
+    X = [[0, 1, 1, 1, 1, 0.5]]  # Below 30 degrees, neighbouring arms do not meet.
+    encoder = SDPTransformer(lag=0, gain=20, image_size=21).fit(X)
     weights = encoder.backproject(X, np.ones((1, 1, 21, 21)))[0, 0]
     assert_allclose(weights[1:5], weights[5] / 4)
 
