@@ -25,7 +25,9 @@ def embed_recordings(model: BaseEstimator, X: Any) -> Floats:
         )
     inspections = model._inspect_strictly(X)
     features, sources = [], []
-    for windows, source in model.windowing_.batches(i.cut for i in inspections if i.cut):
+    for windows, source in model.windowing_.batches(
+        i.cut for i in inspections if i.cut
+    ):
         settings = model._settings_of(inspections, source)
         features.append(_features(model.estimator_, windows, settings))
         sources.append(source)
