@@ -9,9 +9,11 @@ import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator, clone, is_regressor
 
 import sdpimage as sdp
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 BOOLEANS = [False, True]
 ENCODER = {
@@ -54,6 +56,9 @@ ESTIMATORS = {
             "dynamic_range": [0.5, 80, 120],
         },
     ),
+    sdp.CWTTransformer(image_size=9): ("windows", ENCODER),
+    sdp.RecurrenceTransformer(image_size=9): ("windows", ENCODER),
+    sdp.MTFTransformer(image_size=9): ("windows", ENCODER),
     sdp.SDPSearch(SMALL_SDP, {"lag": [1, 2]}): (
         "windows",
         {
@@ -66,6 +71,21 @@ ESTIMATORS = {
     sdp.SignalFeatures(): ("windows", {"n_bands": [0, 1, 50], "log": BOOLEANS}),
     sdp.EnvelopeSpectrum(): ("windows", {"n_bands": [1, 5, 500]}),
     sdp.ViewScaler(): ("rows", {"per_feature": BOOLEANS}),
+    sdp.LogSpectrum(): (
+        "windows",
+        {
+            "n_bands": [1, 5, 500],
+            "spacing": ["linear", "geometric"],
+            "relative": BOOLEANS,
+        },
+    ),
+    sdp.SettingsCompensator(): ("rows", {}),
+    sdp.ViewWeighter(): ("rows", {"per_feature": BOOLEANS, "power": [0, 4, 32]}),
+    sdp.GroupKernelClassifier(): (
+        "rows",
+        {"alpha": [1e-4, 1e6], "gamma": [1e-3, 1, 1e3], "n_landmarks": [2, 512]},
+    ),
+    sdp.GroupRidgeRegressor(): ("rows", {"alpha": [1e-4, 1, 1e6]}),
     sdp.GroupRidgeClassifier(): (
         "rows",
         {"alpha": [1e-6, 1, 1e6], "between_groups": [1e-6, 0.5, 1]},
@@ -86,6 +106,14 @@ ESTIMATORS = {
             "validation_fraction": [None, 0.01, 0.99],
             "early_stopping": BOOLEANS,
         },
+    ),
+    sdp.CNNRegressor(max_epochs=1, random_state=0, device="cpu"): (
+        "images",
+        {"train": ["head", "top"], "augment": BOOLEANS, "early_stopping": BOOLEANS},
+    ),
+    sdp.make_regressor(window=16): (
+        "recordings",
+        WINDOWING | {"thresholds": [None, [0.1, 0.3]], "coverage": [0.01, 0.99]},
     ),
     sdp.make_classifier(window=16): ("recordings", WINDOWING | {"step": [None, 5, 99]}),
     sdp.WearTracker(features=None, window=16): (
@@ -142,10 +170,9 @@ def wrap(X, kind):
 
 
 def fit(model, X):
-    if isinstance(model, sdp.WearTracker):
-        return model.fit(X, np.arange(len(Y)) % 3 / 5)
+    y = np.arange(len(Y)) % 3 / 5 if is_regressor(model) else Y
     takes_groups = isinstance(model, sdp.SDPSearch) or hasattr(model, "predict")
-    return model.fit(X, Y, **({"groups": GROUPS} if takes_groups else {}))
+    return model.fit(X, y, **({"groups": GROUPS} if takes_groups else {}))
 
 
 def use(model, X):
@@ -156,7 +183,7 @@ def use(model, X):
 def test_every_public_estimator_is_listed():
     public = [getattr(sdp, name) for name in sdp.__all__]
     kinds = {k for k in public if isinstance(k, type) and issubclass(k, BaseEstimator)}
-    assert kinds == set(map(type, ESTIMATORS))
+    assert kinds - {sdp.BaseEncoder} == set(map(type, ESTIMATORS))
 
 
 @each_estimator
