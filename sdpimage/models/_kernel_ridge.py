@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import cho_factor, cho_solve
 
 from .._numeric import Floats
 from ..features import Sources
@@ -74,8 +73,9 @@ class KernelRidge:
         rows = recordings[self.sources.recording]
         roots = np.sqrt(self._weights(recordings)[rows, np.newaxis])
         design = self.design[rows] * roots
-        factor = cho_factor(design.T @ design + self.penalty, check_finite=False)
-        return cho_solve(factor, design.T @ (self.targets[rows] * roots))
+        moments = design.T @ (self.targets[rows] * roots)
+        # SciPy's solvers bring a second pool of BLAS threads, which fights NumPy's.
+        return np.linalg.solve(design.T @ design + self.penalty, moments)
 
     def held_out_scores(self) -> Floats:
         """Score each row without its group, or give NaN if that loses a class."""
