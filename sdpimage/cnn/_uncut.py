@@ -41,6 +41,8 @@ class Uncut(nn.Module):
         A network of one stage has its last child that takes part in their place.
         """
         parameters = list(self.requires_grad_().parameters())
+        if not parameters:
+            raise ValueError("train='top' needs a backbone that has parameters.")
 
         def needed_by(maps: Tensor) -> set[nn.Parameter]:
             gradients = torch.autograd.grad(

@@ -32,12 +32,11 @@ def small_module(n_inputs=3):
 
 @pytest.mark.parametrize(
     ("name", "size"),
-    [("resnet50", 48), ("convnext_atto", 64), ("vit_tiny_patch16_224", 224)],
+    [("convnext_atto", 64), ("vit_tiny_patch16_224", 224)],
 )
 def test_features_equal_timms_feature_interface(name, size, tmp_path):
     X, _ = stripes(2, size=size)
     network = timm.create_model(name, num_classes=7)
-    torch.optim.swa_utils.update_bn([colours(X, network.pretrained_cfg)], network)
     path = tmp_path / "weights.pth"
     torch.save(network.state_dict(), path)
     overlay = {"file": path, "custom_load": False}
@@ -51,6 +50,14 @@ def test_features_equal_timms_feature_interface(name, size, tmp_path):
         name, weights=path, stages=[2, 4], device="cpu"
     ).fit_transform(X)
     assert_allclose(features, expected, atol=1e-3)
+
+
+def test_a_pretrained_resnet50_gives_timms_features():
+    X, _ = stripes(2, size=48)
+    network = timm.create_model("resnet50", pretrained=True, num_classes=0).eval()
+    with torch.no_grad():
+        expected = network(colours(X, network.pretrained_cfg))
+    assert_allclose(CNNEmbedder("resnet50").fit_transform(X), expected, atol=1e-3)
 
 
 def test_a_file_of_another_timm_model_never_leaves_random_weights(tmp_path):
