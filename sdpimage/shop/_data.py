@@ -137,7 +137,7 @@ def read_cut_log(
         {
             "tool": [row.tool or row.group for row in rows],
             "order": [row.numbers["order"] for row in rows],
-            "group": [row.group for row in rows],
+            "group": [row.group or row.tool for row in rows],
             "name": [row.place for row in rows],
             **{name: others[column] for name, column in chosen.items() if column},
         }

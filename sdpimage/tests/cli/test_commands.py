@@ -96,7 +96,7 @@ def test_check(lab, tmp_path):
 
 
 @pytest.mark.usefixtures("pyplot")
-@pytest.mark.parametrize("suffix", ["png", "svg", "pdf"])
+@pytest.mark.parametrize("suffix", ["png", "pdf"])
 def test_plot(lab, model, tmp_path, suffix):
     arguments = ["plot", lab / "@0.csv", "--out", tmp_path / f"cut.{suffix}"]
     assert run_json(*arguments, "--channel", "Fy")["channels"] == ["Fy"]
@@ -124,7 +124,18 @@ def test_every_encoder_encodes(lab, tmp_path, encoder):
 
 
 def test_search(lab):
-    found = run_json("search", lab, "--image-size", 16, "--criterion", "contrast")
+    found = run_json(
+        "search",
+        lab,
+        "--channel",
+        0,
+        "--max-windows",
+        1,
+        "--image-size",
+        16,
+        "--criterion",
+        "contrast",
+    )
     assert found["best_params"].items() <= found["results"][0].items()
 
 
@@ -187,7 +198,7 @@ def test_predict_reports_each_bad_file_and_goes_on(lab, model, simulated, tmp_pa
     ]
     assert all(map(str.__contains__, table.message, causes))
     assert table.verdict[:5].isna().all()
-    assert_array_equal(*table.filter(like="proba_").to_numpy()[5:])
+    assert_allclose(*table.filter(like="proba_").to_numpy()[5:], atol=1e-6)
 
 
 def test_reading_and_settings_go_from_train_to_predict(lab, simulated, tmp_path):

@@ -87,7 +87,7 @@ def test_nasas_whole_files_go_from_a_folder_to_an_alarm(
     assert run_json("manifest", "cuts", *folder)["tools"] == 14
     assert run_json("check", ".", code=1)["likely_settings"] == settings
     options = [*STATES, *(f"--setting={name}" for name in settings)]
-    found = run_json("evaluate", ".", *options, "--report", "report.html")
+    found = run_json("evaluate", ".", *options, "--folds", 3, "--report", "report.html")
     assert "the alarm came in time" in (tmp_path / "report.html").read_text("utf-8")
     run(*shlex.split(found["command"])[1:])
     printed = run(

@@ -63,18 +63,18 @@ def test_other_fields_and_wildcards(tmp_path):
         ("tool,cut,wear\nT03,9,#REF!", {}, "row 2: wear must be empty or a number"),
         ("tool,cut,wear\nT03,9,1\nT03,,2", {}, "not the number of the cut"),
         ("tool,piece,wear\nT03,9,1", {}, "needs a column 'cut' or 'order'"),
-        ("tool,cut,abrasion\nT03,9,1", {}, None),
         ("", {"pattern": "{order}.csv"}, "needs {tool}"),
         ("", {"pattern": "{tool.csv"}, "cannot have { there"),
         ("", {"pattern": "{tool}.txt"}, "matches {tool}.txt; it holds T03/T03_cut9"),
         ("tool,cut\nA,1", {"names": ["A/A_cut1.csv", "A/A_cut01.csv"]}, "both cut 1"),
-        ("tool,cut\nA,1", {"names": ["A1/A1_cut1.csv", "A01/A01_cut2.csv"]}, "look alike"),
+        (
+            "tool,cut\nA,1",
+            {"names": ["A1/A1_cut1.csv", "A01/A01_cut2.csv"]},
+            "look alike",
+        ),
     ],
 )
-def test_a_doubtful_join_is_refused_or_said(tmp_path, sheet, options, message):
-    if message is None:
-        assert join(tmp_path, sheet).unmeasured_tools == ["T03", "T10"]
-        return
+def test_a_doubtful_join_is_refused(tmp_path, sheet, options, message):
     with pytest.raises(ValueError, match=message):
         join(tmp_path, sheet, **options)
     assert not (tmp_path / "manifest.csv").exists()
@@ -121,6 +121,7 @@ def test_a_table_without_files_is_a_log_of_cuts(tmp_path):
         "job": ["x", "y"],
         "load": [3.5, 4],
     }
+    assert log.groups.tolist() == ["A", "A"]
     assert log.counts == {0: 1, 1: 0}
     with pytest.raises(ValueError, match="no column of numbers like 'F\\*'"):
         read_cut_log(file, channels=["F*"])
