@@ -9,7 +9,7 @@ FALSE_ALARM, NEVER_WORN = "false alarm", "never worn"
 COUNTED = {"in_time": IN_TIME, "late": LATE, "missed": MISSED, "false": FALSE_ALARM}
 
 _LIFE = ["repeat", "fold", "tool"]
-_RISKS = (0.05, 0.1, 0.25, 0.4, 0.5)
+_RISKS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5)
 
 
 def time_alarms(cuts: pd.DataFrame, limit: float, is_on: pd.Series) -> pd.DataFrame:

@@ -38,7 +38,7 @@ class WearTracker(HistoryModel):
         one ends the tool's life. Without it there are no ``cuts_left`` and no alarm.
     names : sequence, default=None
         The names of the states. None numbers them.
-    max_risk : float or None, default=0.25
+    max_risk : float or None, default=0.3
         The alarm sounds once the chance that the tool is worn out by its next cut is
         above this. Less makes a late alarm rarer, and gives up more of each tool's
         life. None waits until `patience` cuts in a row point past the last threshold.
@@ -100,7 +100,7 @@ class WearTracker(HistoryModel):
         thresholds: ArrayLike | None = None,
         *,
         names: Sequence[Any] | None = None,
-        max_risk: float | None = 0.25,
+        max_risk: float | None = 0.3,
         coverage: float = 0.9,
         patience: int = 2,
         settings: Sequence[str] | None = None,

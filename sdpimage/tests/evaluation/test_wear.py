@@ -93,7 +93,7 @@ def test_the_printed_result_counts_alarms_and_shows_the_trade(result):
     trade, scores = result.trade.loc["ours"], result.summary.loc["ours"]
     assert trade.life_given_up.is_monotonic_decreasing
     assert trade.life_given_up[0.05] > trade.life_given_up[0.5]
-    assert_allclose(trade.loc[0.25], scores[trade.columns])
+    assert_allclose(trade.loc[0.3], scores[trade.columns])
     for words in ("MISSED", "life given up", "max_risk", "has no alarm"):
         assert words in repr(result)
         assert words in result._repr_html_()
