@@ -50,8 +50,7 @@ class FrozenStages:
         self.autocast = torch.float32 if is_cast else dtype
         for layer in self.stages.modules():
             if isinstance(layer, FrozenConv):
-                layer.packed = None
-                layer.to(dtype=dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+                layer.cast(dtype)
 
     def __call__(self, grey: Tensor) -> list[Tensor]:
         """Return the output of each stage."""

@@ -168,3 +168,13 @@ def test_a_block_learns_the_same_through_its_matrix_products(rng, n_out, shape):
                 block(x).square().sum(), block.conv1.weight
             )
     assert_allclose(*gradients, atol=1e-9)
+
+
+def test_rounding_errors_of_a_kernel_do_not_add_up_on_a_flat_area(rng):
+    weight = torch.tensor(rng.normal(size=(64, 2, 7, 7)), dtype=torch.float32)
+    carried = _onednn._round_with_carry(weight, torch.bfloat16)
+    assert torch.equal(carried.bfloat16().float(), carried)
+    ours, plain = (
+        (w - weight).sum((2, 3)).norm() for w in (carried, weight.bfloat16())
+    )
+    assert ours < plain / 4
