@@ -22,7 +22,8 @@ def demo(
     remark(f"Simulating a shop in {out}, and judging the models on it.")
     done = shop.run_demo(out, weights=weights, verbose=1)
     comparison = done.comparison
-    scores = comparison.advice.states.summary["balanced_accuracy"].reset_index()
+    scores = comparison.advice.states.summary["balanced_accuracy"]
+    scores = scores.sort_values(ascending=False).reset_index()
     files = {
         "report.html": "the report: open this first",
         "gallery.png": "dot patterns of fresh, used and worn tools",

@@ -18,7 +18,7 @@ _FOR_AN_ALARM = 0.05
 _CLEAR_LEAD = 0.1
 # The shares of worn tools missed up to which a model is good, and of any use.
 _FEW_MISSED, _MANY_MISSED = 0.2, 0.5
-_MOSTLY_MEASURED = 0.8
+_MOSTLY_MEASURED, _MUCH_GIVEN_UP = 0.8, 1 / 3
 _LEAST_TOOLS, _ENOUGH_TOOLS, _ENOUGH_WORN = 5, 10, 5
 
 
@@ -68,6 +68,9 @@ def advise(
         )
         reasons.append(sentence)
     level, headline = _decide(states, method, missed, n_tools, is_closer=is_closer)
+    given_up = wear.summary.loc[method].get("life_given_up", 0) if wear else 0
+    if level == "use" and given_up > _MUCH_GIVEN_UP:
+        level, headline = "try", "Worth a trial, but its alarm gives up much tool life."
     if states and (rival := _best_count(states)):
         ours, theirs = states.summary["balanced_accuracy"][[method, rival]]
         reasons.append(

@@ -25,9 +25,12 @@ PATTERN = "{tool}/{tool}_cut{order}.csv"
 THRESHOLDS, NAMES = [0.3, 0.6], ["fresh", "used", "worn"]
 SETTINGS = ["rpm", "depth_mm", "feed_mm_per_min"]
 PAPER = "SDP search + frozen ResNet18"
-NOTE = "The forces are simulated, so these scores say nothing about real tools."
+NOTE = (
+    "The forces are simulated, so these scores say nothing about real tools. Simulated "
+    "tools also wear at much the same pace, which suits counting cuts."
+)
 
-_N_TOOLS, _N_CUTS, _N_FOLDS = 10, 13, 5
+_N_TOOLS, _N_CUTS, _N_FOLDS = 10, 13, 3
 _MEASURED_EVERY = 2
 _MARK = "SIMULATED.txt"
 
