@@ -140,7 +140,7 @@ def train(
     if more:
         raise ValueError(f"--{kind} cannot go with --{more[0]}.")
     inputs = source.files()
-    is_tracker = tracker or len(inputs) == 1
+    is_tracker = tracker or len(inputs) == 1  # A table of cuts lists no other files.
     output = {"tracker" if is_tracker else "model of single cuts": out}
     shop.check_outputs(output, [*inputs, recipe.weights], force=force)
     data = _read_and_check(source)
@@ -154,7 +154,9 @@ def train(
         f"Saved a {kind}, fitted on {count} recordings, as {out}.",
     ]
     if about["scores"]:
-        lines.append(f"On unseen tools: {_in_words(about['scores'])}.")
+        scores = dict(about["scores"])
+        n_folds = scores.pop("folds")
+        lines.append(f"On {n_folds} folds of unseen tools it had {_in_words(scores)}.")
     if is_tracker and data.thresholds is None:
         lines.append("Without --thresholds it has no alarm.")
     if not (is_tracker or shop.find_obstacle("tracker", data)):
@@ -186,8 +188,8 @@ def info(model: ModelFile, as_json: Json = False) -> None:
     }
     lines = [f"{model} holds a {about['kind']}."]
     for section, title in titles.items():
-        rows = about[section].items() or [("nothing", "no score was saved with it")]
-        lines += [title, *(f"  {_in_words({name: value})}" for name, value in rows)]
+        rows = [_in_words({name: value}) for name, value in about[section].items()]
+        lines += [title, *(f"  {row}" for row in rows or ["(the file does not say)"])]
     show("\n".join(lines), about, as_json=as_json)
 
 

@@ -1,6 +1,7 @@
 """Verdicts on new files, from any model."""
 
 import os
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from glob import glob
@@ -84,7 +85,13 @@ def list_cuts(
             listings.append(Listing(Path(path), path))
             continue
         skip = [wear, folder / "manifest.csv", folder / "manifest.xlsx"]
-        found, _ = match_files(folder, Pattern(pattern or EVERY_FILE), skip)
+        found, others = match_files(folder, Pattern(pattern or EVERY_FILE), skip)
+        if others := [name for name in others if not _is_ours(folder / name)]:
+            warnings.warn(
+                f"{len(others)} files in {folder}, such as {others[0]}, do not fit the "
+                "pattern and are not judged.",
+                stacklevel=2,
+            )
         listings += [
             describe_cut(folder / name, str(folder / name), fields, sheet, names)
             for name, fields in found.items()
@@ -99,7 +106,7 @@ def _expand(path: str) -> list[str]:
 
 
 def _is_ours(file: Path) -> bool:
-    if file.suffix in (".safetensors", ".html", ".png", ".lock"):
+    if file.suffix in (".safetensors", ".html", ".png"):
         return True
     return any(is_output(file, f"{kind} of verdicts") for kind in ("table", "log"))
 
@@ -221,7 +228,10 @@ def arrange(table: pd.DataFrame) -> pd.DataFrame:
     table = table.rename(columns={"name": "file"})
     first, last = ["file", "status", "verdict"], ["cutting", "message"]
     table = table[[*first, *(c for c in table if c not in (*first, *last)), *last]]
-    return table.assign(message=table["message"].where(table["message"] != ""))
+    return table.assign(
+        verdict=[None if pd.isna(state) else str(state) for state in table["verdict"]],
+        message=table["message"].where(table["message"] != ""),
+    )
 
 
 def find_alarms(table: pd.DataFrame) -> list[str]:
@@ -234,6 +244,8 @@ def find_alarms(table: pd.DataFrame) -> list[str]:
 
 def with_risk(model: RecordingModel, max_risk: float | None) -> Any:
     """Return the model, or a copy whose alarm accepts that risk."""
+    if hasattr(model, "track") and getattr(model, "thresholds", None) is None:
+        warnings.warn("This tracker has no thresholds, and so no alarm.", stacklevel=3)
     if max_risk is None:
         return model
     if not hasattr(model, "track"):

@@ -1,8 +1,10 @@
 """A spreadsheet of occasional wear measurements, looked up by tool and cut."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
+from unicodedata import normalize
 
 from ..datasets import Row, find_column, read_rows
 from ..signals import Setting
@@ -65,13 +67,18 @@ def _read(path: Path, columns: dict[str, str], encoding: str | None) -> list[Row
     }
     if found:
         rows = read_rows(path, columns | found, encoding=encoding, key="tool")
-    if any("wear" in row.numbers for row in rows) and not any(
-        "order" in row.numbers for row in rows
-    ):
+    has = {name for row in rows for name in row.numbers}
+    if "wear" in has and "order" not in has:
         raise ValueError(
             f"{path} needs a column 'cut' or 'order' that says after which cut each "
             f"wear was measured; its other columns are {others}. If it has another "
             "name, map it as in columns={'order': 'My name'}."
+        )
+    if "order" in has and "wear" not in has and not any(row.label for row in rows):
+        warnings.warn(
+            f"{path} holds no wear; its other columns are {others}. If one of them is "
+            "the wear, map it as in columns={'wear': 'My name'}.",
+            stacklevel=4,
         )
     return rows
 
@@ -80,7 +87,12 @@ def _cells(row: Row) -> Cells:
     texts = {"group": row.group if row.group != row.tool else "", "label": row.label}
     cells = {k: text for k, text in texts.items() if text} | row.numbers | row.others
     cells.pop("order", None)
-    return cells
+    return {
+        name: " ".join(normalize("NFC", cell).split())
+        if isinstance(cell, str)
+        else cell
+        for name, cell in cells.items()
+    }
 
 
 def _share_among_cuts(rows: Mapping[Place, Row]) -> dict[str, Cells]:

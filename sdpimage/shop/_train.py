@@ -87,8 +87,11 @@ def train_model(
     kinds = _candidates(kind, data, recipe)
     if max_risk is not None and kinds != [TRACKER]:
         raise ValueError("max_risk= sets a tracker's alarm, and this is no tracker.")
-    kind, scores = _try(data, kinds, options) if recipe == "default" else (kinds[0], {})
+    is_quick = recipe == "default"
+    kind, scores, notes = _try(data, kinds, options) if is_quick else (kinds[0], {}, [])
     model = options.build(kind, data).fit(*targets(kind, data))
+    for note in notes:
+        warnings.warn(note, stacklevel=2)
     model.training_ = {
         "counts": {str(state): count for state, count in data.counts.items()},
         "n_measured": int(data.measured.sum()),
@@ -112,35 +115,39 @@ def _candidates(kind: str, data: Data, recipe: str) -> list[str]:
     return [first, *[REGRESSOR] * bool(is_open and not find_obstacle(REGRESSOR, data))]
 
 
-def _try(data: Data, kinds: list[str], options: Recipe) -> tuple[str, dict[str, Any]]:
-    """Return the kind that does best on unseen tools, and its scores."""
+def _try(
+    data: Data, kinds: list[str], options: Recipe
+) -> tuple[str, dict[str, Any], list[str]]:
+    """Return the kind that does best on unseen tools, its scores, and what failed."""
     if isinstance(data, Manifest) and TRACKER not in kinds:
         data = _thin(data)
     n_folds = min(_N_FOLDS, len(set(data.groups)))
     with warnings.catch_warnings():
         # Whatever holds for all the data is said again by the last fit.
         warnings.simplefilter("ignore", UserWarning)
-        evaluation, tracking, _ = try_models(
+        evaluation, tracking, notes = try_models(
             data, kinds, options, folds=n_folds, baselines=False
         )
     if not (evaluation or tracking):
-        return kinds[0], {}
+        return kinds[0], {}, notes
     advice = advise(evaluation, tracking, None, data)
     kind = advice.method if advice.method in KINDS else CLASSIFIER
     result: Any = evaluation if kind == CLASSIFIER else tracking
     scores = result.summary.iloc[0].filter(
         regex="^(balanced_accuracy|mean_absolute_error|coverage|alarms_.*|life_given_up)$"
     )
-    return kind, {"folds": n_folds, **scores.dropna().astype(float).to_dict()}
+    return kind, {"folds": n_folds, **scores.dropna().astype(float).to_dict()}, notes
 
 
 def _thin(data: Manifest) -> Manifest:
     """Return the recordings to learn from, or as many as a quick trial needs."""
     rows = np.flatnonzero((data.y.astype(object) != "") | ~np.isnan(data.wear))
     rows = rows[spread(min(len(rows), _MAX_TRIED), len(rows))]
+    labels = data.y[rows].tolist()
     return Manifest(
         [data.recordings[row] for row in rows],
-        data.y[rows],
+        # Numbered states are held as objects only to make room for the "".
+        data.y[rows] if "" in labels else labels,
         wear=data.wear[rows],
         measured=data.measured[rows],
         classes=data.classes if data.is_ordered else None,

@@ -80,6 +80,13 @@ def test_a_doubtful_join_is_refused(tmp_path, sheet, options, message):
     assert not (tmp_path / "manifest.csv").exists()
 
 
+def test_a_sheet_whose_wear_is_not_found_is_pointed_out(tmp_path):
+    sheet = "tool,cut,abrasion\nT03,9,1"
+    with pytest.warns(UserWarning, match=r"holds no wear.*'abrasion'"):
+        join(tmp_path, sheet)
+    assert join(tmp_path, sheet, columns={"wear": "abrasion"}).n_measured == 1
+
+
 def test_only_a_joined_manifest_is_replaced(tmp_path):
     sheet = "tool,cut,wear\nT03,9,1"
     (tmp_path / "manifest.csv").write_text("file,tool,order\na,b,1", "utf-8-sig")

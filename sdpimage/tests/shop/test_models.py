@@ -43,6 +43,13 @@ def test_train_takes_the_model_that_does_better_on_unseen_tools(data):
     assert isinstance(train_model(relabel(data, y, wear)), RecordingClassifier)
 
 
+def test_numbered_states_with_gaps_are_scored_too(data):
+    y = np.digitize(data.wear, [0.45]).astype(object)
+    y[::4] = ""
+    model = train_model(Manifest(data.recordings, y), max_windows=1)
+    assert describe_model(model)["scores"]["balanced_accuracy"] > 0.5
+
+
 def test_sparse_wear_and_an_unmeasured_tool_are_compared_on_the_measured_cuts(data):
     rows = np.arange(len(data.y))
     is_kept = (rows % 2 == rows // 6 % 2) & (data.groups != "T05")

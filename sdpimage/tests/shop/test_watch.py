@@ -91,7 +91,7 @@ def test_a_killed_watcher_and_a_slow_writer_give_each_verdict_once(
 
 @pytest.mark.parametrize("poll", [False, True])
 def test_bad_files_are_rows_and_measurements_are_taken_up(shop, watch, tmp_path, poll):
-    (wear := tmp_path / "wear.csv").write_text("tool,cut,wear\nT6,1,")
+    (wear := tmp_path / "wear.csv").write_text("tool,cut,wear\nT5,1,0.1")
     rows = watch(1, wear=wear).watch(settle=0.1, poll=poll)
     assert next(rows)["verdict"] == "fresh"
     cut(tmp_path, 2).write_text("The recorder failed.")
