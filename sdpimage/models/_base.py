@@ -15,12 +15,9 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from .._numeric import spread
 from .._progress import progress
 from ..datasets import Listing
 from ..signals import (
-    BATCH,
-    Cut,
     Cutting,
     MaxWindows,
     Reading,
@@ -42,11 +39,11 @@ from ._status import (
     FLAGGED,
     NOT_CUTTING,
     OK,
-    DoubtWarning,
     Inspection,
     inspect_signal,
     is_quiet,
     is_sound,
+    tabulate_statuses,
 )
 
 # Files are let go of once this many of their samples have been judged.
@@ -103,7 +100,7 @@ class RecordingModel(BaseEstimator, ABC):
         profiles = [cut.profile for cut in cuts]
         cutting = windowing.cutting or Cutting.learn(profiles, windowing.window, labels)
         are_sound = np.array([is_sound(cutting, profile) for profile in profiles])
-        looks = [_look_at(windowing, cut) for cut in cuts]
+        looks = [Look.of_windows(windowing.sample(cut, N_WINDOWS)) for cut in cuts]
         self.guard_ = Guard.learn(cutting, looks, groups, are_sound)
         self.sensors_, self.window_ = windowing.sensors, windowing.window
         self.reading_ = next((r.reading for r in recordings if r.reading), Reading())
@@ -263,7 +260,7 @@ class RecordingModel(BaseEstimator, ABC):
             recording = trim_idle(recording)
         settings, windowing = self._read_settings(recording, title), self.windowing_
         cut = windowing.locate(recording, title)
-        look = _look_at(windowing, cut).pooled()
+        look = Look.of_windows(windowing.sample(cut, N_WINDOWS)).pooled()
         inspection = inspect_signal(self.guard_, self.sensors_.names, cut.profile, look)
         if inspection.status == NOT_CUTTING and recording.samples.is_marked:
             remark = "yet its start and end say that it is cutting"
@@ -297,39 +294,6 @@ class RecordingModel(BaseEstimator, ABC):
                 "score flatters it. Split by tool, as with cv=ToolKFold().",
                 stacklevel=3,
             )
-
-
-def tabulate_statuses(inspections: Sequence[Inspection]) -> pd.DataFrame:
-    """Return the ``name``, ``status``, ``message`` and ``cutting`` of each."""
-
-    def share(inspection: Inspection) -> float:
-        if inspection.cut is None:
-            return np.nan
-        return 0.0 if inspection.status == NOT_CUTTING else inspection.cut.share
-
-    rows = [(i.name, i.status, i.message, share(i)) for i in inspections]
-    return pd.DataFrame(rows, columns=["name", "status", "message", "cutting"])
-
-
-def warn_of_doubts(inspections: Sequence[Inspection]) -> None:
-    """Warn once of all the flagged recordings that are answered for."""
-    if doubts := [f"{i.name}: {i.message}" for i in inspections if i.status == FLAGGED]:
-        warnings.warn(
-            f"{len(doubts)} of {len(inspections)} predictions are unsafe, and judge "
-            f"would withhold them. {'. '.join(doubts[:_MAX_LISTED])}.",
-            DoubtWarning,
-            stacklevel=4,
-        )
-
-
-def _look_at(windowing: Windowing, cut: Cut) -> Look:
-    count = len(cut.starts)
-    if count <= BATCH:
-        windows = windowing.take(cut)[spread(min(count, N_WINDOWS), count)]
-    else:
-        picks = [windowing.take(cut, slice(i, i + 1)) for i in spread(N_WINDOWS, count)]
-        windows = np.concatenate(picks)
-    return Look.of_windows(windows)
 
 
 def _chunks(inspections: Iterable[Inspection]) -> Iterator[list[Inspection]]:

@@ -20,14 +20,14 @@ from ..signals import (
     is_measured,
     resolve_groups,
 )
-from ._base import RecordingModel, tabulate_statuses
+from ._base import RecordingModel
 from ._cut_table import CutTable, identify
 from ._history import Histories
 from ._image_features import image_features
 from ._life import ToolLife
 from ._recipes import make_regressor
 from ._settings import KnownSettings
-from ._status import ERROR, NOT_CUTTING, OK, Inspection
+from ._status import ERROR, NOT_CUTTING, OK, Inspection, tabulate_statuses
 from ._tracker_views import Amplitudes, CutScorer, Views, rounded
 
 

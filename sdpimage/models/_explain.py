@@ -19,9 +19,8 @@ from .._routing import refitted
 from .._validation import check_count, check_option
 from ..cnn import CNNEmbedder
 from ..signals import Cut, Recording, Sensors, Setting, Windowing, as_recording
-from ._base import warn_of_doubts
 from ._image_views import ImageView, average_features, find_views, gradients
-from ._status import NOT_CUTTING, OK
+from ._status import NOT_CUTTING, OK, warn_of_doubts
 from ._window_model import WindowModel
 
 _METHODS = ("predict_proba", "decision_function")

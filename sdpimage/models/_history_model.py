@@ -15,10 +15,9 @@ from sklearn.utils.validation import check_is_fitted
 from .._numeric import Floats
 from ..signals import Recording, Setting, as_items
 from ._alarm import state_probabilities
-from ._base import warn_of_doubts
 from ._cut_model import CutModel
 from ._cut_table import is_placed
-from ._status import ERROR, NOT_CUTTING, OK, Inspection
+from ._status import ERROR, NOT_CUTTING, OK, Inspection, warn_of_doubts
 from ._wear_filter import WearFilter
 
 _UNPLACED = "It needs a tool and an order to be tracked."

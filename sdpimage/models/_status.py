@@ -1,9 +1,13 @@
 """The status of a cut: whether a verdict on it can be trusted, and why not."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import Self
+
+import numpy as np
+import pandas as pd
 
 from ..signals import Cut, Cutting, Profile, Setting
 from ._guard import ASPECTS, Guard, Look
@@ -12,6 +16,7 @@ OK, FLAGGED, NOT_CUTTING, ERROR = "ok", "flagged", "not cutting", "error"
 
 # Times quieter than any training cut: unlike it in other ways too, and regardless.
 _IDLE, _SILENT = 2, 30
+_MAX_LISTED = 3
 
 
 class DoubtWarning(UserWarning):
@@ -82,3 +87,26 @@ def inspect_signal(
     clipped = compress(names, ((profile.clipped > 0) | at_limit) & ~dead)
     remarks = [f"channel {name} is clipped" for name in clipped]
     return Inspection(None, OK).doubted(*doubts).remarked(*remarks)
+
+
+def tabulate_statuses(inspections: Sequence[Inspection]) -> pd.DataFrame:
+    """Return the ``name``, ``status``, ``message`` and ``cutting`` of each."""
+
+    def share(inspection: Inspection) -> float:
+        if inspection.cut is None:
+            return np.nan
+        return 0.0 if inspection.status == NOT_CUTTING else inspection.cut.share
+
+    rows = [(i.name, i.status, i.message, share(i)) for i in inspections]
+    return pd.DataFrame(rows, columns=["name", "status", "message", "cutting"])
+
+
+def warn_of_doubts(inspections: Sequence[Inspection]) -> None:
+    """Warn once of all the flagged recordings that are answered for."""
+    if doubts := [f"{i.name}: {i.message}" for i in inspections if i.status == FLAGGED]:
+        warnings.warn(
+            f"{len(doubts)} of {len(inspections)} predictions are unsafe, and judge "
+            f"would withhold them. {'. '.join(doubts[:_MAX_LISTED])}.",
+            DoubtWarning,
+            stacklevel=4,
+        )

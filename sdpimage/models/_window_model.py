@@ -13,9 +13,9 @@ from sklearn.utils import Tags
 from .._numeric import Floats, Indices
 from .._routing import fit_with_metadata, takes
 from ..signals import Recording
-from ._base import RecordingModel, warn_of_doubts
+from ._base import RecordingModel
 from ._change import find_change
-from ._status import OK, Inspection
+from ._status import OK, Inspection, warn_of_doubts
 
 _SETTLED = 2 / 3
 

@@ -101,6 +101,13 @@ class Windowing:
         windows = cut.alignment.apply(windows)
         return windows if self.sensors.has_channel_axis else windows[:, 0]
 
+    def sample(self, cut: Cut, most: int) -> NDArray[Any]:
+        """Return at most so many of a cut's windows, evenly spread."""
+        rows = spread(min(most, len(cut.starts)), len(cut.starts))
+        if len(cut.starts) <= BATCH:
+            return self.take(cut)[rows]
+        return np.concatenate([self.take(cut, slice(row, row + 1)) for row in rows])
+
     def batches(self, cuts: Iterable[Cut]) -> Iterator[tuple[NDArray[Any], Indices]]:
         """Yield all the windows in batches, with the index of each one's cut."""
         windows: list[NDArray[Any]] = []
