@@ -27,7 +27,8 @@ class _Group(TyperGroup):
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
         # On Windows, Typer would take the pattern in --channel "F?" for files.
-        return super().main(*args, **options | {"windows_expand_args": False})
+        options["windows_expand_args"] = False
+        return super().main(*args, **options)
 
 
 app = typer.Typer(

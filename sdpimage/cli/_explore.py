@@ -39,7 +39,7 @@ def plot(
 ) -> None:
     """Draw a recording's waveforms, spectra and dot patterns."""
     shop.check_outputs({"plot": out}, [file, model], force=force)
-    fitted = model and sdpimage.load_model(model)
+    fitted = sdpimage.load_model(model) if model else None
     options = {"channels": parse_channels(channel), **reading.options}
     display = shop.plot_file(file, out, model=fitted, **options)
     recording = display.recording

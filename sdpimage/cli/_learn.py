@@ -89,7 +89,7 @@ def show_comparison(comparison: "shop.Comparison") -> tuple[str, dict[str, Any]]
         group for group in dict.fromkeys(data.groups) if group in by_group.index
     ]
     by_group = by_group.loc[as_listed].reset_index()
-    wear = tracking and tracking.summary.reset_index()
+    wear: Any = tracking and tracking.summary.reset_index()
     has_tracker = tracking and "tracker" in tracking.summary.index
     result = {
         "finding": comparison.finding(),

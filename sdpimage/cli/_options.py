@@ -195,7 +195,7 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
             only = inspect.Parameter.KEYWORD_ONLY
             return [inspect.Parameter(name, only, default=default, annotation=kind)]
         # A path is an argument that must be given, and every option is off by default.
-        defaults = {Path: inspect.Parameter.empty, bool: False}
+        defaults: dict[Any, Any] = {Path: inspect.Parameter.empty, bool: False}
         return [
             parameter
             for f in fields(kind)
@@ -205,7 +205,7 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
         ]
 
     def gather(name: str, kind: Any, values: dict[str, Any]) -> Any:
-        if not is_dataclass(kind):
+        if not (isinstance(kind, type) and is_dataclass(kind)):
             return values[name]
         return kind(*(gather(f.name, f.type, values) for f in fields(kind)))
 

@@ -24,7 +24,7 @@ def state_finding(evaluation: Evaluation, method: str | None = None) -> list[str
         f"On {n_groups} tools or groups that it was not trained on, '{method}' has a "
         f"balanced accuracy of {row['balanced_accuracy']:.2f}{spread}"
     ]
-    rivals = defaultdict(list)
+    rivals: dict[str, list[str]] = defaultdict(list)
     for (name, rival), gap in evaluation.differences.iterrows():
         if name == method:
             verdict = "above" if gap["difference"] > 0 else "no higher than"

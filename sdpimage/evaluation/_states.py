@@ -35,7 +35,8 @@ def compare_states(
     if evaluation:
         tables = dict(list(evaluation.predictions.groupby("method", sort=False)))
     for name, table in tracking.predictions.groupby("method", sort=False):
-        if name != CHANCE and np.array_equal(tracking.thresholds[name], limits):
+        own = tracking.thresholds[name]
+        if name != CHANCE and own is not None and np.array_equal(own, limits):
             table = table[table["scored"]]
             as_states = {
                 column: labels[wear_states(table[column], limits)]
@@ -70,4 +71,6 @@ def _state_names(
 
 def _as_runs(table: pd.DataFrame) -> list[Run]:
     parts = table.reindex(columns=_COLUMNS).groupby(["repeat", "fold"])
-    return [Run(*key, part, np.nan, np.nan, None) for key, part in parts]
+    return [
+        Run(repeat, fold, part, np.nan, np.nan, None) for (repeat, fold), part in parts
+    ]

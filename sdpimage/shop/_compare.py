@@ -221,9 +221,10 @@ def try_models(
     failures: dict[str, list[str]] = {}
 
     def attempt(methods: Mapping[str, Any], kind: str, **own: Any) -> Any:
-        shared = {"cv": folds, "baselines": baselines, "verbose": options.verbose}
+        own |= {"cv": folds, "baselines": baselines, "verbose": options.verbose}
+        X, y = targets(kind, data)
         try:
-            return evaluate(methods, *targets(kind, data), **shared, **own)
+            return evaluate(methods, X, y, **own)
         except ValueError as error:
             failures.setdefault(str(error), []).append(kind)
             return None

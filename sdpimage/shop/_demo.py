@@ -73,7 +73,8 @@ def _write_shop(folder: Path) -> None:
         n_tools=_N_TOOLS + 1, n_cuts=_N_CUTS, settings=True, random_state=0
     )
     rows = []
-    for index, cut in enumerate(simulated.recordings):
+    cuts: list[Any] = simulated.recordings
+    for index, cut in enumerate(cuts):
         number, order = index // _N_CUTS + 1, index % _N_CUTS + 1
         tool, is_in_use = f"T{number:02d}", number > _N_TOOLS
         place = folder / ("machine" if is_in_use else "cuts") / tool

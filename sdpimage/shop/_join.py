@@ -94,7 +94,7 @@ def make_manifest(
     if out is not None and names.match(os.path.relpath(out, folder)) is not None:
         inputs.append(out)
     check_outputs({"joined manifest": out}, inputs, force=force)
-    sheet = WearSheet(wear and Path(wear), columns, reading.get("encoding"))
+    sheet = WearSheet(wear, columns, reading.get("encoding"))
     _refuse_clashes(found)
 
     cuts, n_passes = [], dict.fromkeys((f["tool"] for f in found.values()), 0)

@@ -78,7 +78,7 @@ def list_cuts(
         return list_manifest(
             manifest, columns=columns, settings=names, encoding=encoding
         )
-    sheet = WearSheet(wear and Path(wear), columns, encoding)
+    sheet = WearSheet(wear, columns, encoding)
     listings = []
     for path in (each for given in paths for each in _expand(os.fspath(given))):
         if not (folder := Path(path)).is_dir():

@@ -9,6 +9,7 @@ from unicodedata import normalize
 from ..datasets import Row, find_column, read_rows
 from ..signals import Setting
 from ._data import refuse_faults
+from ._outputs import PathLike
 from ._pattern import tool_key
 
 Cells = dict[str, Setting]
@@ -27,11 +28,11 @@ class WearSheet:
 
     def __init__(
         self,
-        path: Path | None,
+        path: PathLike | None,
         columns: Mapping[str, str] | None = None,
         encoding: str | None = None,
     ) -> None:
-        rows = _read(path, dict(columns or {}), encoding) if path else []
+        rows = _read(Path(path), dict(columns or {}), encoding) if path else []
         self.unit = rows[0].wear_unit if rows else ""
         self.rows: dict[Place, Row] = {}
         for row in rows:

@@ -253,7 +253,7 @@ class FolderWatcher:
             write_whole(self.page, page.encode(errors="replace"))
 
 
-def _digest(file: Path) -> str | None:
+def _digest(file: Path) -> str:
     with suppress(OSError), file.open("rb") as stream:
         return file_digest(stream, xxh3_64).hexdigest()
-    return None
+    return ""
