@@ -75,7 +75,9 @@ def _read(path: Path, columns: dict[str, str], encoding: str | None) -> list[Row
             f"wear was measured; its other columns are {others}. If it has another "
             "name, map it as in columns={'order': 'My name'}."
         )
-    if "order" in has and "wear" not in has and not any(row.label for row in rows):
+    others = list({name: None for row in rows for name in row.others})
+    is_said = "wear" in has or any(row.label or row.faults for row in rows)
+    if "order" in has and others and not is_said:
         warnings.warn(
             f"{path} holds no wear; its other columns are {others}. If one of them is "
             "the wear, map it as in columns={'wear': 'My name'}.",

@@ -53,6 +53,7 @@ def test_gallery_puts_each_image_under_its_class_and_beside_its_group():
     )
 
 
+@pytest.mark.filterwarnings("ignore:SDPSearch's best is on the edge")
 def test_search_surface_marks_the_best(data, pyplot):
     grid = {"lag": [3, 1], "gain": [10, 20, 40], "n_arms": [2, 6]}
     search = SDPSearch(SDPTransformer(image_size=16), grid).fit(*data)
@@ -66,6 +67,7 @@ def test_search_surface_marks_the_best(data, pyplot):
         SearchDisplay.from_estimator(search, x="dot_size")
 
 
+@pytest.mark.filterwarnings("ignore::sdpimage.DoubtWarning")
 def test_sensitivity_takes_a_grid_searchs_results(data):
     steps = make_pipeline(SDPTransformer(image_size=8, flatten=True), RidgeClassifier())
     grid = {"estimator__sdptransformer__gain": [10, 50], "window": [8, 16]}

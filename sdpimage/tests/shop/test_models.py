@@ -85,9 +85,10 @@ def test_a_tracker_keeps_bad_cuts_in_the_history_and_heeds_measurements(
     assert find_alarms(told[:5]) == []
 
     cuts = list_cuts(tracker, shop / "machine", pattern=PATTERN)
+    own_risk = tracker.max_risk
     bold, wary = (judge_cuts(tracker, cuts, max_risk=risk) for risk in (0.99, 1e-9))
     assert bold["alarm"].sum() < wary["alarm"].sum()
-    assert tracker.max_risk == 0.25
+    assert tracker.max_risk == own_risk
 
 
 def test_interrupted_images_can_be_made_again(data, tmp_path, monkeypatch):
