@@ -134,16 +134,17 @@ def _count_alarms(
 def _compare_errors(wear: WearEvaluation, method: str, unit: str) -> tuple[bool, str]:
     """Tell whether the wear is closer than by counting cuts, and say how close."""
     errors = wear.summary["mean_absolute_error"]
-    text = f"Its estimate of the wear is off by {_two_digits(errors[method])} {unit}".strip()
+    text = f"Its estimate of the wear is off by {_amount(errors[method], unit)}"
     if np.isnan(counted := errors.filter([CUT_NUMBER, SETTINGS]).min()):
         return False, f"{text} on average."
-    text += f" on average, and one from counting cuts by {_two_digits(counted)} {unit}"
-    return bool(errors[method] < counted), f"{text.strip()}."
+    text += f" on average, and one from counting cuts by {_amount(counted, unit)}."
+    return bool(errors[method] < counted), text
 
 
-def _two_digits(value: float) -> str:
+def _amount(value: float, unit: str) -> str:
     # The format "g" would give a manager 1.2e+02 µm.
-    return np.format_float_positional(value, 2, fractional=False, trim="-")
+    digits = np.format_float_positional(value, 2, fractional=False, trim="-")
+    return f"{digits} {unit}".strip()
 
 
 def _count_misses(states: Evaluation | None, method: str) -> tuple[float, list[str]]:
