@@ -35,11 +35,10 @@ def _transforms(size: int) -> tuple[Maps, Maps]:
             _evaluation(_N_PRODUCTS)
         ).T
         out_of[start : start + _TILE, :, tile] = _evaluation(_TILE).T
-    into, out_of = (
-        into[..., 1 : size + 1].reshape(-1, size),
-        out_of[:size].reshape(size, -1),
+    return (
+        into[..., 1 : size + 1].reshape(-1, size).astype(np.float32),
+        out_of[:size].reshape(size, -1).astype(np.float32),
     )
-    return into.astype(np.float32), out_of.astype(np.float32)
 
 
 def _along_both(rows: Maps, columns: Maps, maps: Maps) -> Maps:

@@ -107,7 +107,7 @@ class ArrayResNet:
         gain, bias, mean, variance = (self.weights[f"{norm}.{part}"] for part in parts)
         scale = gain / np.sqrt(variance + _BATCH_NORM_EPS)
         weight = self.weights[f"{conv}.weight"] * scale[:, None, None, None]
-        return weight, bias - mean * scale
+        return weight.astype(np.float32), (bias - mean * scale).astype(np.float32)
 
 
 @cache

@@ -74,10 +74,10 @@ def without_tf32(device: torch.device) -> Iterator[None]:
         yield
         return
     cudnn = torch.backends.cudnn
-    is_recent = hasattr(cudnn, "conv")
+    conv = getattr(cudnn, "conv", None)
     owner, name, exact = (
-        (cudnn.conv, "fp32_precision", "ieee")
-        if is_recent
+        (conv, "fp32_precision", "ieee")
+        if conv is not None
         else (cudnn, "allow_tf32", False)
     )
     with _TF32_LOCK:

@@ -25,8 +25,8 @@ class CNNEmbedder(TransformerMixin, BaseCNN):
     """Turn images into the pooled features of a frozen network.
 
     Each plane passes through the backbone as a grey image, and no layer past the last
-    chosen stage runs. ResNet18's first two stages on planes of up to 48 pixels run on
-    the CPU without loading torch, unless `device` or `precision` asks for it.
+    chosen stage runs. A pretrained ResNet18's first two stages on planes of up to 48
+    pixels run on the CPU without torch, unless `device` or `precision` asks for it.
 
     Parameters
     ----------
@@ -109,7 +109,7 @@ class CNNEmbedder(TransformerMixin, BaseCNN):
         self._note_shape(images)
         chosen = [] if self.stages is None else np.atleast_1d(self.stages).tolist()
         n_stages = max(chosen, default=None)
-        vars(self).pop("module_", None)
+        self.__dict__.pop("module_", None)
         if n_stages and self.weights == "imagenet" and self._needs_no_torch(n_stages):
             self._arrays, widths = imagenet_resnet(n_stages), list(N_CHANNELS)
         else:
@@ -120,7 +120,7 @@ class CNNEmbedder(TransformerMixin, BaseCNN):
         )
         self.n_channels_ = tuple(widths[stage - 1] for stage in self.stages_)
         if "module_" in vars(self) and self._needs_no_torch(max(self.stages_)):
-            self._import_network(self._export_weights(vars(self).pop("module_")))
+            self._import_network(self._export_weights(self.__dict__.pop("module_")))
         return self
 
     def _load_module(self, n_stages: int | None) -> list[int]:
@@ -139,6 +139,7 @@ class CNNEmbedder(TransformerMixin, BaseCNN):
     def _needs_no_torch(self, n_stages: int) -> bool:
         return (
             self.backbone == "resnet18"
+            and self.weights is not None
             and n_stages <= len(N_CHANNELS)
             and max(self.image_shape_[1:]) <= MAX_SIZE
             and self.device in ("auto", "cpu")

@@ -147,7 +147,7 @@ class SupervisedCNN(BaseCNN, ABC):
         for epoch, row in enumerate(net.history, start=1):
             row["epoch"] = epoch
         self.net_ = net
-        vars(self).pop("_loaded", None)
+        self.__dict__.pop("_loaded", None)
         self.architecture_ = self._architecture()
         self.validation_mask_ = np.isin(np.arange(len(images)), valid_rows)
         self._note_shape(images)

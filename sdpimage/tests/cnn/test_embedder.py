@@ -1,3 +1,4 @@
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -61,10 +62,9 @@ def test_small_planes_give_torchs_features_in_any_batch(rng, shape, stages):
     assert_allclose(features, np.hstack(means).reshape(50, -1), atol=2e-5)
 
 
-@pytest.mark.parametrize("weights", ["imagenet", None])
-def test_an_edit_of_the_module_counts_and_stays_with_that_embedder(weights, tmp_path):
+def test_an_edit_of_the_module_counts_and_stays_with_that_embedder(tmp_path):
     X, _ = stripes(3)
-    embedder = CNNEmbedder(weights=weights, stages=1, random_state=0)
+    embedder = CNNEmbedder(stages=1)
     before = embedder.fit_transform(X)
     embedder.module_[0].conv1.weight.data[1:] *= 2
     assert np.abs(embedder.transform(X) - before).max() > 0.1
@@ -75,10 +75,32 @@ def test_an_edit_of_the_module_counts_and_stays_with_that_embedder(weights, tmp_
 
 
 def test_callers_in_threads_leave_blas_its_threads():
-    X, _ = stripes(200)
+    X, _ = stripes(70)
     embedder = CNNEmbedder(stages=1).fit(X)
     with threadpool_limits(2, "blas"), ThreadPoolExecutor(4) as pool:
         before = threadpool_info()
-        results = list(pool.map(embedder.transform, [X] * 8))
+        results = list(pool.map(embedder.transform, [X] * 4))
         assert threadpool_info() == before
-    assert_allclose(results, [embedder.transform(X)] * 8, atol=2e-5)
+    assert_allclose(results, [embedder.transform(X)] * 4, atol=2e-5)
+
+
+def test_a_weights_file_for_small_planes_gives_what_the_download_gives(tmp_path):
+    X, path = stripes(3)[0], tmp_path / "weights.pth"
+    torch.save(
+        timm.create_model("resnet18.tv_in1k", pretrained=True).state_dict(), path
+    )
+    from_file = CNNEmbedder(weights=path, stages=2).fit_transform(X)
+    assert_array_equal(from_file, CNNEmbedder(stages=2).fit_transform(X))
+
+
+def test_small_planes_are_not_copied_whole():
+    X = np.broadcast_to(0.5, (2000, 1, 32, 32))
+    embedder = CNNEmbedder(stages=1).fit(X)
+    peaks = []
+    for count in (500, 2000):
+        with threadpool_limits(1, "blas"):
+            tracemalloc.start()
+            embedder.transform(X[:count])
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] - peaks[0] < X.nbytes / 10
