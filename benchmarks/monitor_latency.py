@@ -7,12 +7,10 @@ import sys
 from time import perf_counter
 
 import numpy as np
-import torch
 from threadpoolctl import threadpool_limits
 
 from sdpimage import LiveMonitor, make_classifier, make_milling
 
-torch.set_num_threads(1)
 threadpool_limits(1)
 simulated = make_milling(n_tools=4, random_state=0)
 model = make_classifier().fit(simulated.recordings, simulated.y)
@@ -20,13 +18,13 @@ monitor = LiveMonitor(model)
 [stream] = make_milling(n_tools=1, n_cuts=1, duration=90, random_state=1).recordings
 
 times = []
-for start in range(0, stream.n_times - model.window, model.window):
+for start in range(0, stream.n_times - model.window_, model.window_):
     started = perf_counter()
-    monitor.push(stream.signal[:, start : start + model.window])
+    monitor.push(stream.signal[:, start : start + model.window_])
     times.append(perf_counter() - started)
 
 median, slow = 1e3 * np.percentile(times, [50, 99])
-limit = 1e3 * model.window / stream.sample_rate
+limit = 1e3 * model.window_ / stream.sample_rate
 print(f"{len(times)} windows of {stream.n_channels} channels, each {limit:.1f} ms long")
 print(f"median {median:.1f} ms, 99th percentile {slow:.1f} ms")
 sys.exit(bool(slow > limit))

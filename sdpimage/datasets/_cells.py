@@ -19,7 +19,9 @@ _STAMP = re.compile(
     r"\d{1,4}([-/.])(\d\d?|[A-Za-z]{3})\1\d{1,4}([ T_,].*)?"
     r"|(\D{0,9}\d[\w ,-]{0,20}[ T])?\d+:\d\d([:.,]\d+)*( ?[\w+:]{1,6})?"
 )
-_NAME_AND_UNIT = re.compile(r"(.*?)\s*(?:\[([^\[\]]*)\]|\(([^()]*)\))", re.DOTALL)
+_NAME_AND_UNIT = re.compile(
+    r"(.*?)\s*(?:\[([^\[\]]*)\]|[(\uff08]([^()]*)[)\uff09])", re.DOTALL
+)
 _SYMBOL = (
     r"(?:(?:da|[GMkhcdmµμun])?(?:s|m|g|N|Nm|V|A|W|J|Pa|Hz|bar|ε|Ω|rad|l|gf)"
     r"|[°º]\w?|%|‰|(?i:deg ?[cf]?|rpm|db|psi|lbf?|in|min|rev|g|k|c"

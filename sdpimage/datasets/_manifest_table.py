@@ -53,7 +53,12 @@ class Row:
 
 
 def read_rows(
-    manifest: Path, columns: Columns, *, encoding: str | None = None, key: str = "file"
+    manifest: Path,
+    columns: Columns,
+    *,
+    encoding: str | None = None,
+    key: str = "file",
+    allow_empty: bool = False,
 ) -> list[Row]:
     """Return the rows under each header that names `key`, but for blanks and totals.
 
@@ -89,7 +94,7 @@ def read_rows(
         raise
     except Exception as error:  # Each format's library has errors of its own.
         raise ValueError(f"Cannot read the manifest {manifest}: {error}.") from error
-    if not rows:
+    if not (rows or allow_empty):
         raise ValueError(f"{manifest} has no rows; list one recording a row.")
     return rows
 

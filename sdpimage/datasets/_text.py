@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
-from clevercsv import Detector
-
 from ._columns import Column
 from ._header import Header, find_header
 from ._layout import MAX_HEAD_LINES, Layout, Rows, count_footer, find_layout
@@ -101,6 +99,8 @@ def _sniff(text: Text) -> str:
     if not common and re.search(r"\d +[-+.\d]", joined) and ":" not in joined:
         return " "
     if len(candidates) > 1:
+        from clevercsv import Detector  # It is slow to load, and seldom needed.
+
         dialect = Detector().detect(joined, delimiters=candidates)
         return (dialect and dialect.delimiter) or candidates[0]
     return candidates[0] if candidates else ";"

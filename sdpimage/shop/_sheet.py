@@ -57,7 +57,8 @@ class WearSheet:
 
 
 def _read(path: Path, columns: dict[str, str], encoding: str | None) -> list[Row]:
-    rows = read_rows(path, columns, encoding=encoding, key="tool")
+    # A new machine's sheet has only its header.
+    rows = read_rows(path, columns, encoding=encoding, key="tool", allow_empty=True)
     others = list({name: None for row in rows for name in row.others})
     found = {
         known: name

@@ -46,6 +46,12 @@ def test_a_row_without_a_cut_is_about_its_tool_and_a_changed_job_is_not_spread(
     )
 
 
+def test_a_sheet_may_still_be_empty_or_have_full_width_brackets(tmp_path):
+    assert join(tmp_path, "tool,cut,wear\n").unmeasured_tools == ["T03", "T10"]
+    table = join(tmp_path, "tool,cut,VB \uff08mm\uff09\nT3,9,0.1").table
+    assert table["wear (mm)"][0] == 0.1
+
+
 def test_other_fields_and_wildcards(tmp_path):
     names = ["a/worn-F0.25-A_x.CSV", "-b/new-F0.5-B_y.csv"]
     pattern = r"**\{label}-F{feed}-{tool}_*.csv"
