@@ -49,14 +49,10 @@ class MultiRocketHydra(ClassifierMixin, BaseEstimator):
         return scoring.predict(X)
 
 
-def minirocket_features():
-    return make_pipeline(ChannelScaler(), MiniRocket(n_jobs=N_JOBS, random_state=0))
-
-
 def minirocket():
     """Return the steps of aeon's MiniRocketClassifier, with a balanced ridge."""
     ridge = RidgeClassifierCV(np.logspace(-3, 3, 10), class_weight="balanced")
-    steps = [step for _, step in minirocket_features().steps]
+    steps = ChannelScaler(), MiniRocket(n_jobs=N_JOBS, random_state=0)
     return make_pipeline(*steps, StandardScaler(with_mean=False), ridge)
 
 

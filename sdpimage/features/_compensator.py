@@ -1,6 +1,6 @@
 """Taking the effect of the cutting settings out of features."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from .._pooling import mean_by
 from .._validation import check_number
 from ._sources import Sources
 
-Settings = pd.DataFrame | dict[str, ArrayLike] | None
+Settings: TypeAlias = pd.DataFrame | dict[str, ArrayLike] | None
 
 _N_FOLDS = 20
 # An effect counts for little until it is this share of the variance it should explain.

@@ -1,5 +1,6 @@
 """The power of a signal in bands of frequency."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,10 @@ from scipy.fft import rfft
 from .._validation import check_count, check_option
 from ._base import MAX_BANDS, ChannelFeatures
 
-_SPACINGS = {"linear": np.linspace, "geometric": np.geomspace}
+_SPACINGS: dict[str, Callable[..., NDArray[np.float64]]] = {
+    "linear": np.linspace,
+    "geometric": np.geomspace,
+}
 _FAINT = 1e-6
 
 

@@ -68,9 +68,9 @@ def fit_and_hold_out(
 
 def _ignores_target(step: BaseEstimator | str | None) -> bool:
     """Tell whether that is certain. Tags do not say: `SelectKBest` requires none."""
-    parts = [step, *(step.get_params().values() if hasattr(step, "get_params") else ())]
+    inner = step.get_params().values() if isinstance(step, BaseEstimator) else ()
     return all(
         isinstance(part, _UNSUPERVISED) and not get_tags(part).target_tags.required
-        for part in parts
+        for part in (step, *inner)
         if hasattr(part, "fit")
     )

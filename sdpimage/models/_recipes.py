@@ -26,9 +26,9 @@ from ._view_weighter import ViewWeighter
 Steps = list[tuple[str, BaseEstimator]]
 
 
-def _two_steps(encoder: Any, cnn: CNNClassifier, **windows: int) -> RecordingClassifier:
+def _two_steps(encoder: Any, cnn: CNNClassifier, *, window: int) -> RecordingClassifier:
     return RecordingClassifier(
-        Pipeline([("encoder", encoder), ("cnn", cnn)]), **windows
+        Pipeline([("encoder", encoder), ("cnn", cnn)]), window=window
     )
 
 

@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Tags
 
 from .._fitting import all_or_nothing
-from .._numeric import divide_or_zero
 from .._pooling import mean_by
 from .._validation import check_number, encode_labels
 from ..features import Sources, ViewScaler
@@ -67,7 +66,7 @@ class ViewWeighter(ViewScaler):
         check_number(self.power, "power", high=32, closed="both")
 
     @all_or_nothing
-    def fit(
+    def fit(  # type: ignore[override]
         self,
         X: ArrayLike,
         y: ArrayLike,
@@ -112,4 +111,4 @@ def _skill(X: NDArray[np.float64], labels: NDArray[np.intp], sources: Sources) -
     roots = np.sqrt(balance(ridge.labels[scored]))[:, np.newaxis]
     scores, truth = roots * scores[scored], roots * ridge.targets[sources.first][scored]
     lengths = np.linalg.norm(scores) * np.linalg.norm(truth)
-    return float(divide_or_zero(np.vdot(scores, truth), lengths))
+    return float(np.vdot(scores, truth) / (lengths or 1))
