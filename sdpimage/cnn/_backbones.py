@@ -91,14 +91,10 @@ def load_stages(
     return stages.to(memory_format=torch.channels_last)
 
 
-def suits_16_bits(
-    backbone: str | nn.Module, size: tuple[int, ...], *, learns: bool = False
-) -> bool:
-    """Return whether ``precision="auto"`` may leave float32 for such planes."""
+def suits_16_bits(backbone: str | nn.Module) -> bool:
+    """Return whether ``precision="auto"`` may leave float32 for this backbone."""
     row = BACKBONES.get(backbone) if isinstance(backbone, str) else None
-    # The features of smaller planes are means of too few cells for rounding to cancel.
-    least_size = 56 if learns else 224
-    return row is not None and row.suits_16_bits and min(size) >= least_size
+    return row is not None and row.suits_16_bits
 
 
 def stage_maps(stages: nn.Sequential, grey: Tensor) -> list[Tensor]:

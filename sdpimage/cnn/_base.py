@@ -61,9 +61,9 @@ class BaseCNN(BaseEstimator):
         from ._inputs import map_images, to_grey
 
         device = choose_device(self.device, fall_back=True)
-        is_robust = suits_16_bits(self.backbone, images.shape[2:])
-        dtype = choose_dtype(self.precision, device, is_robust=is_robust)
-        frozen = fused_copy(owner, stages, images.shape[2:], device, dtype)
+        size, is_robust = images.shape[2:], suits_16_bits(self.backbone)
+        dtype = choose_dtype(self.precision, device, size, is_robust=is_robust)
+        frozen = fused_copy(owner, stages, size, device, dtype)
 
         def rows(batch: "Tensor") -> "Tensor":
             return pool(frozen(to_grey(batch)), len(batch))

@@ -71,8 +71,8 @@ class CNNClassifier(ClassifierMixin, SupervisedCNN):
     precision : {"auto", "float32", "bfloat16"}, default="auto"
         The type of the backbone's convolutions. "auto" takes 16 bits where the device
         has instructions for them, for the backbones that are known to keep their
-        results: ResNet18 and VGG16, which learn so from 56 pixels a side and predict
-        so from 224. Weights are always kept in float32.
+        results: ResNet18 and VGG16, which learn so from 56 pixels a side and, on a CPU,
+        predict so from 224. Weights are always kept in float32.
     callbacks : list of skorch callbacks, default=None
         They are copied; those that ran are in ``net_.callbacks_``.
     random_state : int, RandomState or None, default=None

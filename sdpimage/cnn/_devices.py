@@ -29,7 +29,12 @@ def choose_device(device: str, *, fall_back: bool = False) -> torch.device:
 
 
 def choose_dtype(
-    precision: str, device: torch.device, *, is_robust: bool, learns: bool = False
+    precision: str,
+    device: torch.device,
+    size: tuple[int, ...],
+    *,
+    is_robust: bool,
+    learns: bool = False,
 ) -> torch.dtype:
     """Return the type of the convolutions; `is_robust` if 16 bits keep the results."""
     if precision != "auto":
@@ -37,7 +42,10 @@ def choose_dtype(
     if is_robust and device.type == "cuda" and not learns:
         # It has more digits than bfloat16, whose wider range only gradients need.
         return torch.float16
-    return torch.bfloat16 if is_robust and has_bfloat16(device) else torch.float32
+    # The features of smaller planes are means of too few cells for rounding to cancel.
+    is_large = min(size) >= (56 if learns else 224)
+    is_safe_and_fast = is_robust and is_large and has_bfloat16(device)
+    return torch.bfloat16 if is_safe_and_fast else torch.float32
 
 
 def has_bfloat16(device: torch.device) -> bool:

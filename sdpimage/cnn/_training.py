@@ -137,9 +137,13 @@ class Trainer:
         return len(stages) - 1
 
     def _dtype(self, *, learns: bool) -> torch.dtype:
-        is_robust = suits_16_bits(self.settings.backbone, self.size, learns=learns)
+        is_robust = suits_16_bits(self.settings.backbone)
         return choose_dtype(
-            self.settings.precision, self.device, is_robust=is_robust, learns=learns
+            self.settings.precision,
+            self.device,
+            self.size,
+            is_robust=is_robust,
+            learns=learns,
         )
 
     def _frozen_outputs(

@@ -49,6 +49,7 @@ def test_features_from_a_file_equal_torchvisions(name, tmp_path):
 def test_every_backbone_learns_in_every_mode(name, train, n_planes):
     # From random weights, a network needs more examples than from ImageNet's.
     weights, n, epochs = ("imagenet", 32, 4) if name in FROM_TIMM else (None, 128, 10)
+    n *= 2 if (name, train) == ("densenet201", "all") else 1  # It would memorise 32.
     X, y = stripes(n + 20, n_planes, size=40)
     model = quick(backbone=name, weights=weights, train=train, batch_size=n // 8 + 4)
     model.set_params(max_epochs=epochs).fit(X[:n], y[:n])

@@ -36,7 +36,7 @@ class Types(Callback):
 
 @pytest.mark.parametrize("name", BACKBONES)
 def test_features_agree_with_the_cpu_even_from_random_weights(name):
-    X, _ = stripes(4, size=224)
+    X, _ = stripes(4, size=64)
     on_gpu, on_cpu = (
         CNNEmbedder(name, weights=None, random_state=0, **options).fit_transform(X)
         for options in ({"device": "cuda"}, ON_CPU)

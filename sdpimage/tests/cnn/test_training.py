@@ -8,8 +8,8 @@ from skorch.callbacks import Callback, EpochScoring, LRScheduler
 from sdpimage import CNNClassifier
 from sdpimage.cnn import _batches
 from sdpimage.cnn._augment import augment
-from sdpimage.cnn._backbones import load_stages
-from sdpimage.cnn._devices import choose_device
+from sdpimage.cnn._backbones import load_stages, suits_16_bits
+from sdpimage.cnn._devices import choose_device, choose_dtype, without_tf32
 from sdpimage.cnn._module import Head
 
 from ..helpers import stripes
@@ -222,3 +222,30 @@ def test_auto_device(monkeypatch, cuda, mps, expected):
     if not cuda:
         with pytest.raises(ValueError, match="device='cuda' is not on this machine"):
             CNNClassifier(device="cuda").fit(*stripes(4))
+
+
+@pytest.mark.parametrize(
+    ("backbone", "capability", "learns", "expected"),
+    [
+        ("resnet18", (9, 0), True, torch.bfloat16),
+        ("resnet18", (7, 5), True, torch.float32),
+        ("resnet18", (7, 5), False, torch.float16),
+        ("efficientnet_b0", (9, 0), True, torch.float32),
+        ("efficientnet_b0", (9, 0), False, torch.float32),
+    ],
+)
+def test_the_precision_on_cuda(monkeypatch, backbone, capability, learns, expected):
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: capability)
+    options = {"is_robust": suits_16_bits(backbone), "learns": learns}
+    assert choose_dtype("auto", torch.device("cuda"), (64, 64), **options) == expected
+
+
+def test_tf32_is_off_only_while_predicting():
+    conv = getattr(torch.backends.cudnn, "conv", None)
+    with without_tf32(torch.device("cuda")):
+        assert (
+            conv.fp32_precision == "ieee"
+            if conv
+            else not torch.backends.cudnn.allow_tf32
+        )
+    assert torch.backends.cudnn.allow_tf32
