@@ -78,7 +78,7 @@ def test_float32_is_not_rounded_to_tf32(name):
     ids=["resnet18", "module", "vit"],
 )
 def test_a_regressor_goes_on_embeds_and_explains_as_on_the_cpu(options, train):
-    X, y = contrasts()
+    X, y = contrasts(size=64)
     model = CNNRegressor(train=train, device="cuda", random_state=0, **options)
     model.fit(X, y).set_params(warm_start=True, max_epochs=2).fit(X[:8], y[:8])
     assert model.history_[19, "train_loss"] < model.history_[0, "train_loss"]

@@ -10,11 +10,11 @@ from torch import nn
 from sdpimage import CNNRegressor, load_model, save_model
 
 
-def contrasts(n=48):
+def contrasts(n=48, size=40):
     """Return noise whose contrast is the target."""
     rng = np.random.default_rng(0)
     y = rng.uniform(0.1, 0.9, n)
-    return 0.5 + y[:, None, None, None] * rng.uniform(-0.5, 0.5, (n, 1, 40, 40)), y
+    return 0.5 + y[:, None, None, None] * rng.uniform(-0.5, 0.5, (n, 1, size, size)), y
 
 
 @pytest.mark.parametrize("train", ["head", "top", "all"])
