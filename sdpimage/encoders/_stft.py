@@ -17,6 +17,8 @@ from ._spectral import Real, Spectra, SpectralEncoder, decibel_images
 
 Taper = str | tuple[str | float, ...]
 
+_MAX_FFT = 2**24
+
 
 def stft_images(
     X: ArrayLike,
@@ -88,7 +90,9 @@ class _Frames(Spectra):
                 f"frame_length={frame_length} for windows with {n_times} feature(s)."
             )
         self.n_fft = (
-            length if n_fft is None else check_count(n_fft, "n_fft", low=length)
+            length
+            if n_fft is None
+            else check_count(n_fft, "n_fft", low=length, high=max(length, _MAX_FFT))
         )
         try:
             self.taper = _periodic_taper(taper, length)

@@ -141,6 +141,15 @@ class Guard:
             return np.zeros((len(ASPECTS), len(look.means)), bool)
         return self._distances(look).min(axis=-1) > self.limits[int(single), :, None]
 
+    def loudness(self, look: Look) -> Floats:
+        """Return how many times each row swings as much as the loudest training cut."""
+        if self.references is None:
+            return np.ones(len(look.means))
+        own, known = (
+            self._sizes(x)[..., 0].mean(axis=1) for x in (look, self.references)
+        )
+        return np.exp(own - known.max())
+
     def _distances(self, look: Look) -> Floats:
         """Return ``(n_aspects, n_rows, n_references)``."""
         assert self.references is not None

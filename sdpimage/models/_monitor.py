@@ -136,6 +136,9 @@ class LiveMonitor:
         inspections = [self._inspect(one, settings) for one in windows]
         scores = self._score(windows, inspections)
         columns = self.model._interpret(scores)
+        inspections = list(
+            map(self.model._note_loudness, inspections, columns["verdict"])
+        )
 
         self._n_samples, self._pending = n_samples, pending
         self.n_windows += len(windows)

@@ -16,6 +16,8 @@ OK, FLAGGED, NOT_CUTTING, ERROR = "ok", "flagged", "not cutting", "error"
 
 # Times quieter than any training cut: unlike it in other ways too, and regardless.
 _IDLE, _SILENT = 2, 30
+# A single window can be this much louder than its recording.
+_WINDOWS_VARY = 1.25
 _MAX_LISTED = 3
 
 
@@ -36,6 +38,8 @@ class Inspection:
     #: None for an error.
     cut: Cut | None = None
     settings: dict[str, Setting] = field(default_factory=dict)
+    #: Times the loudest training cut.
+    loudness: float = 1
 
     def doubted(self, *doubts: str) -> Self:
         """Return a copy that is flagged for these reasons, if there are any."""
@@ -86,7 +90,8 @@ def inspect_signal(
     )
     clipped = compress(names, ((profile.clipped > 0) | at_limit) & ~dead)
     remarks = [f"channel {name} is clipped" for name in clipped]
-    return Inspection(None, OK).doubted(*doubts).remarked(*remarks)
+    loudness = guard.loudness(look)[0] / (_WINDOWS_VARY if single else 1)
+    return Inspection(None, OK, loudness=loudness).doubted(*doubts).remarked(*remarks)
 
 
 def tabulate_statuses(inspections: Sequence[Inspection]) -> pd.DataFrame:

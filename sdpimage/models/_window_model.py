@@ -18,6 +18,8 @@ from ._change import find_change
 from ._status import OK, Inspection, warn_of_doubts
 
 _SETTLED = 2 / 3
+# Times the loudest training cut. Without an order, the worn state is withheld too.
+_LOUDER, _LOUDER_WITHOUT_ORDER = 1.15, 1.5
 
 
 class WindowModel(MetaEstimatorMixin, RecordingModel):
@@ -107,7 +109,19 @@ class WindowModel(MetaEstimatorMixin, RecordingModel):
             scores, np.cumsum([len(cut.starts) for cut in cuts[:-1]], dtype=int)
         )
         inspections[:] = map(self._note_change, inspections, each)
-        return np.array([part.mean(axis=0) for part in each])
+        means = np.array([part.mean(axis=0) for part in each])
+        verdicts = self._interpret(means)["verdict"].tolist()
+        inspections[:] = map(self._note_loudness, inspections, verdicts)
+        return means
+
+    def _note_loudness(self, inspection: Inspection, verdict: Any) -> Inspection:
+        """Beyond the loudest training cut, trust only the most worn state."""
+        states = self._states
+        is_safe = verdict is None or (states and verdict == states[-1])
+        limit = _LOUDER if states else _LOUDER_WITHOUT_ORDER
+        if inspection.status != OK or is_safe or inspection.loudness <= limit:
+            return inspection
+        return inspection.doubted("it is louder than any training cut")
 
     def _note_change(self, inspection: Inspection, scores: Floats) -> Inspection:
         at = find_change(scores) if inspection.status == OK else None

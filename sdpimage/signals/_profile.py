@@ -67,6 +67,7 @@ def _moments(signal: NDArray[Any], block: int) -> Floats:
 
 
 def _clipped_share(samples: NDArray[Any], low: Any, high: Any) -> float:
+    samples = samples[:: -(-len(samples) // _STRETCH)]
     least = max(_CLIPPED_COUNT, _CLIPPED_SHARE * len(samples))
     # Sorting is dear, and only a channel that often is at an extreme needs it.
     if np.count_nonzero(samples == low) + np.count_nonzero(samples == high) < least:

@@ -288,3 +288,17 @@ def test_a_mistake_gets_one_message(lab, monkeypatch, arguments, message):
     assert result.stderr.count("Error: ") == 1
     assert message in result.stderr
     assert not result.stdout
+
+
+@pytest.mark.parametrize("name", ["cwru_bearings", "edge_damage"])
+def test_the_command_and_python_give_one_table_on_real_sets(real_data, name, tmp_path):
+    folder = real_data / name
+    run("train", folder, "--out", tmp_path / "model")
+    printed = run("predict", tmp_path / "model", "--manifest", folder, "--json").stdout
+    table = pd.DataFrame(json.loads(printed)["predictions"])
+    data = sdpimage.read_manifest(folder)
+    model = sdpimage.make_classifier().fit(data.recordings, data.y)
+    expected = model.judge(data.recordings)
+    assert model.window_ == (2048 if name == "cwru_bearings" else 512)
+    assert_array_equal(table.verdict, expected.verdict)
+    assert_allclose(*(t.filter(like="proba_") for t in (table, expected)), atol=1e-9)

@@ -163,6 +163,15 @@ def test_a_change_of_state_is_never_the_milder_state_marked_ok(
     assert table.message.str.contains("changes from fresh to worn").all()
 
 
+def test_beyond_the_loudest_cut_only_the_most_worn_state_is_ok(data):
+    y = np.where(data.wear < 0.35, "quiet", "loud")
+    loudest = max(data.recordings, key=lambda recording: recording.signal.std())
+    beyond = [loudest.replace(signal=1.3 * loudest.signal)]
+    for states, verdict in [(["quiet", "loud"], "loud"), (["loud", "quiet"], None)]:
+        model = quick().fit(data.recordings, pd.Categorical(y, states, ordered=True))
+        assert model.judge(beyond).verdict[0] == verdict
+
+
 def test_one_bad_item_stops_nothing(model, worn, tmp_path):
     (tmp_path / "words.csv").write_text("no\nnumbers")
     items = {
