@@ -167,7 +167,10 @@ class RecordingModel(BaseEstimator, ABC):
             ``wear``, ``low`` and ``high``.
         """
         check_is_fitted(self)
-        items = as_items([X] if isinstance(X, str | os.PathLike | Recording) else X)
+        is_one = isinstance(X, str | os.PathLike | Recording) or (
+            isinstance(X, pd.DataFrame) and set(self.sensors_.names) <= set(X.columns)
+        )
+        items = as_items([X] if is_one else X)
         inspected = self._inspect_each(
             progress(items, "judging", verbose=verbose), settings, reading
         )

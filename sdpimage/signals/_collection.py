@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from numbers import Number
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,10 @@ def as_recordings(X: Any) -> list[Recording]:
 
 def as_recording(item: Any) -> Recording:
     """Return a signal as a recording."""
+    if isinstance(item, str | PathLike):
+        raise TypeError(
+            f"{item!r} is a path. Read it with read_recording, or give it to judge."
+        )
     return item if isinstance(item, Recording) else Recording(item)
 
 

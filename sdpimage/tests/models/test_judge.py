@@ -172,6 +172,13 @@ def test_beyond_the_loudest_cut_only_the_most_worn_state_is_ok(data):
         assert model.judge(beyond).verdict[0] == verdict
 
 
+def test_a_data_frame_of_the_channels_is_one_recording(model, worn):
+    frame = pd.DataFrame(worn.signal.T, columns=worn.channels).iloc[:, ::-1]
+    assert model.judge(frame).verdict.tolist() == ["worn"]
+    with pytest.raises(TypeError, match="is a path"):
+        model.predict(["cut.csv"])
+
+
 def test_one_bad_item_stops_nothing(model, worn, tmp_path):
     (tmp_path / "words.csv").write_text("no\nnumbers")
     items = {
