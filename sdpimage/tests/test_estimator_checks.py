@@ -18,12 +18,6 @@ from sdpimage import (
     ViewScaler,
 )
 
-ROUNDING = {
-    "check_methods_subset_invariance": (
-        "it asks for 1e-7, and float32 convolutions round by the batch's size"
-    ),
-}
-
 
 def rows_to_images(estimator, X, *, reset):
     if not reset:
@@ -69,9 +63,8 @@ def expected_failures(estimator):
             "check_sample_weight_equivalence_on_dense_data": (
                 "a repeated row changes the mini-batches, which a weight does not"
             ),
-            **ROUNDING,
         }
-    return ROUNDING if isinstance(estimator, RowEmbedder) else {}
+    return {}
 
 
 @parametrize_with_checks(

@@ -60,7 +60,7 @@ def test_a_long_recording_is_never_copied_even_with_its_channels_swapped(rng):
         assert largest_allocation(lambda f=call: f(long)) < long[0].signal.nbytes / 10
 
 
-@pytest.mark.parametrize("model", [CNNClassifier(max_epochs=1), CNNEmbedder(stages=1)])
+@pytest.mark.parametrize("model", [CNNClassifier(max_epochs=1), CNNEmbedder(stages=3)])
 def test_memmapped_images_are_not_copied_whole(tmp_path, rng, monkeypatch, model):
     monkeypatch.setattr(
         "sdpimage.cnn._inputs._CHUNK_PIXELS",
