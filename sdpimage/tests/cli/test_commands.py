@@ -294,8 +294,8 @@ def test_a_mistake_gets_one_message(lab, monkeypatch, arguments, message):
 def test_the_command_and_python_give_one_table_on_real_sets(real_data, name, tmp_path):
     folder = real_data / name
     run("train", folder, "--out", tmp_path / "model")
-    printed = run("predict", tmp_path / "model", "--manifest", folder, "--json").stdout
-    table = pd.DataFrame(json.loads(printed)["predictions"])
+    printed = run_json("predict", tmp_path / "model", "--manifest", folder)
+    table = pd.DataFrame(printed["predictions"])
     data = sdpimage.read_manifest(folder)
     model = sdpimage.make_classifier().fit(data.recordings, data.y)
     expected = model.judge(data.recordings)
