@@ -118,7 +118,8 @@ def resolve_groups(
         ) != group:
             raise ValueError(
                 f"Tool {tool!r} lies in the groups {homes[tool]!r} and {group!r}, so "
-                "it could reach both sides of a split; groups must keep each tool whole."
+                "it could reach both sides of a split; groups must keep each tool "
+                "whole."
             )
     return groups
 

@@ -14,7 +14,9 @@ from sdpimage import _memory
 def test_a_containers_limit_counts(tmp_path, monkeypatch, line, limit, used):
     (tmp_path / limit).parent.mkdir(parents=True)
     (tmp_path / limit).write_text("500000000\n")
-    (tmp_path / limit).with_name("memory.stat").write_text(f"{used} 200000000\nfile 9\n")
+    (tmp_path / limit).with_name("memory.stat").write_text(
+        f"{used} 200000000\nfile 9\n"
+    )
     (tmp_path / "self").write_text(f"3:cpu:/other\n{line}\n")
     monkeypatch.setattr(_memory, "_MEMBERSHIP", tmp_path / "self")
     monkeypatch.setattr(_memory, "_CGROUPS", tmp_path)

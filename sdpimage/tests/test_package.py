@@ -33,7 +33,7 @@ def test_torch_and_matplotlib_load_only_when_they_are_used():
     code = """
 import sys
 from sdpimage import GASFTransformer, RecordingClassifier, SDPSearch, STFTTransformer
-from sdpimage import evaluate, make_classifier, make_milling, make_regressor, read_manifest
+from sdpimage import evaluate, make_classifier, make_regressor, read_manifest
 make_classifier(), make_regressor()
 SDPSearch(param_grid={'gain': [9]}).fit_transform([[0, 1], [1, 0]], [0, 1])
 print({'torch', 'matplotlib'} & set(sys.modules))
