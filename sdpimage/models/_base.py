@@ -222,10 +222,8 @@ class RecordingModel(BaseEstimator, ABC):
         given = {
             key: value for key, value in (reading or {}).items() if value is not None
         }
-        channels = self.sensors_.channels or self.reading_.channels
-        options = replace(
-            self.reading_, **dict(given, channels=given.get("channels", channels))
-        )
+        given.setdefault("channels", self.sensors_.channels or self.reading_.channels)
+        options = replace(self.reading_, **given)
         for index, item in enumerate(items):
             if isinstance(item, str | os.PathLike):
                 item = Listing(Path(item), os.fspath(item))
