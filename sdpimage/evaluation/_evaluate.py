@@ -116,7 +116,7 @@ def evaluate(
     X = recordings if hasattr(recordings, "shape") else list(recordings)
     parsed = None if is_cut_table(X) else as_recordings(X)
     groups = find_groups(parsed or X, groups)
-    methods = _name_methods(estimators, X, baselines=baselines)
+    methods = _name_methods(estimators, baselines=baselines)
     if parsed:
         refuse_repeated_cuts(parsed)
         refuse_shared_signals(parsed, groups)
@@ -133,6 +133,7 @@ def evaluate(
             "estimators mixes regressors or trackers, which take wear, with "
             "classifiers, which take states; evaluate them in two calls."
         )
+    methods = {name: _for_input(method, X) for name, method in methods.items()}
     if tasks == {True}:
         if leakage or labels is not None:
             raise ValueError("leakage and labels are for classifiers, not for wear.")
@@ -167,7 +168,7 @@ def _estimates_wear(estimator: Any) -> bool:
     return hasattr(estimator, "__sklearn_tags__") and bool(is_regressor(estimator))
 
 
-def _name_methods(estimators: Any, X: Any, *, baselines: bool) -> dict[str, Any]:
+def _name_methods(estimators: Any, *, baselines: bool) -> dict[str, Any]:
     if not isinstance(estimators, Mapping):
         estimators = {type(estimators).__name__: estimators}
     if not estimators:
@@ -183,7 +184,7 @@ def _name_methods(estimators: Any, X: Any, *, baselines: bool) -> dict[str, Any]
                 f"estimators has the name {name!r}, which is a baseline's; rename it, "
                 "or pass baselines=False."
             )
-    return {str(name): _for_input(each, X) for name, each in estimators.items()}
+    return {str(name): each for name, each in estimators.items()}
 
 
 def _for_input(estimator: Any, X: Any) -> Any:
