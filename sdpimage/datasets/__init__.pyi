@@ -9,3 +9,4 @@ from ._manifest_table import find_column as find_column
 from ._manifest_table import read_rows as read_rows
 from ._milling import make_milling as make_milling
 from ._read import read_recording as read_recording
+from ._resample import resample_recording as resample_recording

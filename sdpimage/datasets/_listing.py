@@ -87,10 +87,6 @@ class Listing:
         """Return a copy that is read even though its row is faulty."""
         return replace(self, faults=())
 
-    def with_settings(self, settings: Mapping[str, Setting] | None) -> "Listing":
-        """Return a copy whose missing settings are filled in."""
-        return replace(self, settings={**(settings or {}), **self.settings})
-
 
 def list_manifest(
     path: str | os.PathLike[str],

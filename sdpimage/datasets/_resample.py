@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..signals import Recording
 from ._columns import Column, check_size
 
 _MAX_FACTOR = 10_000
@@ -35,6 +36,17 @@ def resample_columns(columns: list[Column], rate: float) -> list[Column]:
     if len(set(map(len, gaps))) > 1 or np.any(np.ptp(gaps, axis=0) > slack):
         raise ValueError("its channels pause at different times; choose other channels")
     return [replace(column, values=column.values[: min(lengths)]) for column in moved]
+
+
+def resample_recording(recording: Recording, rate: float) -> Recording:
+    """Return a recording at that rate, as its file would have been read."""
+    if recording.sample_rate is None or recording.sample_rate == rate:
+        return recording
+    timing: dict[str, Any] = {"rates": (recording.sample_rate,), "gaps": recording.gaps}
+    rows = np.atleast_2d(recording.signal)
+    columns = resample_columns([Column(None, row, **timing) for row in rows], rate)
+    signal = np.stack([column.values for column in columns])
+    return recording.replace(signal=signal, sample_rate=rate, gaps=columns[0].gaps)
 
 
 def _resample(column: Column, rate: float, start: float) -> Column:

@@ -16,7 +16,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from .._progress import progress
-from ..datasets import Listing
+from ..datasets import Listing, resample_recording
 from ..signals import (
     Cutting,
     MaxWindows,
@@ -257,6 +257,8 @@ class RecordingModel(BaseEstimator, ABC):
 
     def _inspect(self, recording: Recording, title: str) -> Inspection:
         """Return a recording's status, cut and settings, or raise for an error."""
+        if self.reading_.resample:
+            recording = resample_recording(recording, self.reading_.resample)
         if self.reading_.trim and not (recording.reading and recording.reading.trim):
             recording = trim_idle(recording)
         settings, windowing = self._read_settings(recording, title), self.windowing_

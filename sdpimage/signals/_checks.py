@@ -19,6 +19,7 @@ from ._units import conversion, without_unit
 Finding = tuple[int, Any, str, str]
 
 _ABSURD = 100
+_TELLING = 16
 
 
 def check_recordings(recordings: Any, wear: ArrayLike | None = None) -> pd.DataFrame:
@@ -93,8 +94,9 @@ def refuse_shared_signals(recordings: Sequence[Recording], groups: ArrayLike) ->
     first_with: dict[frozenset[bytes], int] = {}
     for index, recording in enumerate(recordings):
         first = first_with.setdefault(frozenset(recording.samples.digests()), index)
-        # Signals that never move can be equal without being copies.
-        if homes[first] != homes[index] and recording.samples.profile().swing.any():
+        # Rows of a few numbers, or signals that never move, may be equal by chance.
+        is_apart = homes[first] != homes[index] and recording.n_times >= _TELLING
+        if is_apart and recording.samples.profile().swing.any():
             raise ValueError(
                 f"{describe(recordings[first], first)} in group {homes[first]!r} and "
                 f"{describe(recording, index)} in group {homes[index]!r} hold the same "

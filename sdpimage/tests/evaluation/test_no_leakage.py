@@ -139,6 +139,12 @@ def test_one_signal_under_two_tools_is_refused(simulated):
         evaluate(DummyClassifier(), cuts, simulated.y)
 
 
+def test_short_rows_may_be_equal_by_chance():
+    rows = np.tile([[0, 1], [1, 0]], (14, 1))
+    result = evaluate(DummyClassifier(), rows, Y, TOOLS, baselines=False)
+    assert len(result.predictions) == 28
+
+
 def test_two_recordings_of_one_cut_are_refused(simulated):
     cuts = [simulated.recordings[0].replace(order=2), *simulated.recordings[1:]]
     with pytest.raises(ValueError, match="both cut 2 of tool 'tool01'"):

@@ -244,6 +244,18 @@ def test_how_files_were_read_survives_from_training_to_a_loaded_model(
         pd.testing.assert_frame_equal(table, expected)
 
 
+def test_a_model_of_resampled_files_resamples_what_it_is_given(data, tmp_path):
+    files = [tmp_path / f"{index}.npz" for index in range(12)]
+    for file, recording in zip(files, data.recordings, strict=False):
+        np.savez(file, Fx=recording.signal[0], fs=12_000)
+    model = quick().fit([read_recording(f, resample=4000) for f in files], data.y[:12])
+    by_path, by_recording = (
+        model.judge(X) for X in (files, map(read_recording, files))
+    )
+    assert set(by_path.status) == {"ok"}
+    pd.testing.assert_frame_equal(by_path, by_recording)
+
+
 def test_a_score_on_training_tools_warns(model, data):
     with pytest.warns(UserWarning, match="trained on tool02"):
         model.score(data.recordings[:7], ["worn"] * 7)
