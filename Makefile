@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+# The tests run in two processes, which must not compete for the cores.
+ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 
 .PHONY: demo test lint docs test-oldest install
 
@@ -8,7 +10,7 @@ demo: install
 	$(BIN)/sdpimage demo
 
 test: install
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal
+	$(ONE_THREAD) $(BIN)/python -m pytest -q -n 2 --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .
@@ -22,7 +24,7 @@ docs: install
 test-oldest:
 	uv venv --clear --python 3.11 .venv-oldest
 	uv pip install --python .venv-oldest --resolution lowest-direct --editable ".[formats,test]"
-	.venv-oldest/bin/python -m pytest -q
+	$(ONE_THREAD) .venv-oldest/bin/python -m pytest -q -n 2 --dist worksteal
 
 install: $(INSTALLED)
 
