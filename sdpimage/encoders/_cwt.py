@@ -125,7 +125,11 @@ def _bands(
     """Take the filters from PyWavelets' response to an impulse, so as to equal it."""
     impulse = unit_impulse(2 * n_times - 1, "mid")
     groups = (scales[i : i + BAND] for i in range(0, len(scales), BAND))
-    responses = (pywt.cwt(impulse, group, wavelet, method="fft")[0] for group in groups)
+    # Its default precision has changed before, which would change a saved model.
+    responses = (
+        pywt.cwt(impulse, group, wavelet, method="fft", precision=12)[0]
+        for group in groups
+    )
     return [make_band(taps, precision) for taps in responses]
 
 
