@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from copy import deepcopy
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -230,11 +229,9 @@ class SupervisedCNN(BaseCNN, ABC):
 
     def _outputs(self, X: ArrayLike) -> NDArray[np.float64]:
         images, module = self._check_fitted_images(X), self._module
-        # In float32, an image's output would round differently with its batch's size.
-        head = deepcopy(module.head).double()
 
         def outputs(maps: "list[Tensor]", n_images: int) -> "Tensor":
-            return head(self._pool(maps, n_images).cpu().double())
+            return module.head(self._pool(maps, n_images).cpu())
 
         return self._run(images, module, module.stages, outputs).astype(np.float64)
 
