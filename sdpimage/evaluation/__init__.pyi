@@ -2,8 +2,6 @@ from ._advice import Advice as Advice
 from ._advice import advise as advise
 from ._advice import is_baseline as is_baseline
 from ._baselines import CHANCE as CHANCE
-from ._baselines import CUT_NUMBER as CUT_NUMBER
-from ._baselines import FEATURES as FEATURES
 from ._evaluate import evaluate as evaluate
 from ._finding import state_finding as state_finding
 from ._finding import state_tracking as state_tracking

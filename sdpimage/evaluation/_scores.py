@@ -6,9 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .._numeric import divide_or_zero
-
-Floats = NDArray[np.float64]
+from .._numeric import Floats, divide_or_zero
 
 _MIN_GROUPS_FOR_INTERVAL = 5
 _N_RESAMPLES = 2000

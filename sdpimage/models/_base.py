@@ -42,7 +42,6 @@ from ._status import (
     Inspection,
     inspect_signal,
     is_quiet,
-    is_sound,
     tabulate_statuses,
 )
 
@@ -99,9 +98,10 @@ class RecordingModel(BaseEstimator, ABC):
         refuse_settings(cuts, windowing.sensors)
         profiles = [cut.profile for cut in cuts]
         cutting = windowing.cutting or Cutting.learn(profiles, windowing.window, labels)
-        are_sound = np.array([is_sound(cutting, profile) for profile in profiles])
+        are_quiet = np.array([is_quiet(cutting, profile) for profile in profiles])
+        have_dead = np.array([cutting.dead_channels(p).any() for p in profiles])
         looks = [Look.of_windows(windowing.sample(cut, N_WINDOWS)) for cut in cuts]
-        self.guard_ = Guard.learn(cutting, looks, groups, are_sound)
+        self.guard_ = Guard.learn(cutting, looks, groups, ~(are_quiet | have_dead))
         self.sensors_, self.window_ = windowing.sensors, windowing.window
         self.reading_ = next((r.reading for r in recordings if r.reading), Reading())
         self.settings_ = KnownSettings.of(recordings) if use_settings else None
@@ -112,13 +112,11 @@ class RecordingModel(BaseEstimator, ABC):
         return [
             Inspection(
                 r.name,
-                NOT_CUTTING
-                if self.find_cutting and is_quiet(cutting, cut.profile)
-                else OK,
+                NOT_CUTTING if self.find_cutting and quiet else OK,
                 cut=cut,
                 settings=self._read_settings(r, ""),
             )
-            for r, cut in zip(recordings, cuts, strict=True)
+            for r, cut, quiet in zip(recordings, cuts, are_quiet, strict=True)
         ]
 
     def judge(

@@ -56,11 +56,6 @@ def is_quiet(cutting: Cutting, profile: Profile) -> bool:
     return cutting.quietness(profile) > _IDLE
 
 
-def is_sound(cutting: Cutting, profile: Profile) -> bool:
-    """Tell whether a training recording shows what cuts are like."""
-    return not (is_quiet(cutting, profile) or cutting.dead_channels(profile).any())
-
-
 def inspect_signal(
     guard: Guard,
     names: Sequence[str],

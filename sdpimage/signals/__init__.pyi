@@ -22,13 +22,11 @@ from ._reading import Labelling as Labelling
 from ._reading import Reading as Reading
 from ._recording import Recording as Recording
 from ._recording import Setting as Setting
-from ._samples import HeldSamples as HeldSamples
 from ._samples import Samples as Samples
 from ._samples import slide as slide
 from ._sensors import RATE_TOLERANCE as RATE_TOLERANCE
 from ._sensors import Alignment as Alignment
 from ._sensors import Sensors as Sensors
-from ._sensors import find_channels as find_channels
 from ._transformer import WindowTransformer as WindowTransformer
 from ._units import without_unit as without_unit
 from ._wear import SDP_PAPER_STATES as SDP_PAPER_STATES

@@ -120,7 +120,8 @@ class Cutting:
             # An offset can move the level either way, so that never decides alone.
             return float(max(swing, (swing + level) / 2) if swing > 0 else swing)
 
-        ratios, is_dead = self._ratios(profile), self.dead_channels(profile)
+        ratios = self._ratios(profile)
+        is_dead = self._dead(ratios, profile)
         live = deficit(ratios[:, ~is_dead])
         # A silent channel is a sign of idling only if the others are quiet too.
         return float(
@@ -129,8 +130,10 @@ class Cutting:
 
     def dead_channels(self, profile: Profile) -> Mask:
         """Tell which channels stay flat throughout, while some other one does not."""
-        swings = self._ratios(profile)[0]
-        peaks = _sustain(swings, profile.block, self.shortest).max(axis=1)
+        return self._dead(self._ratios(profile), profile)
+
+    def _dead(self, ratios: Floats, profile: Profile) -> Mask:
+        peaks = _sustain(ratios[0], profile.block, self.shortest).max(axis=1)
         return peaks < DEAD * min(peaks.max(), 1)
 
     def at_limit(self, means: NDArray[np.floating]) -> Mask:
