@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _PRECISIONS = ("auto", "float32", "bfloat16")
 
-#: Turns the stages' maps of all planes, and the count of images, into a row an image.
+#: Turns the chosen stages' maps, and the count of images, into a row for each image.
 Pool = Callable[[list["Tensor"], int], "Tensor"]
 
 
@@ -41,6 +41,10 @@ class BaseCNN(BaseEstimator):
         backbone = self.backbone
         return backbone if isinstance(backbone, str) else type(backbone).__name__
 
+    def _chosen(self) -> tuple[int, ...]:
+        """Return the indices of the stages whose maps are pooled."""
+        return (-1,)
+
     def _note_shape(self, images: Images) -> None:
         self.image_shape_, self.n_features_in_ = images.shape[1:], images.shape[1]
 
@@ -57,18 +61,20 @@ class BaseCNN(BaseEstimator):
         """Return `pool` of the maps from a fast copy, which lives as `owner` does."""
         from ._backbones import suits_16_bits
         from ._devices import choose_device, choose_dtype
-        from ._fused import fused_copy
-        from ._inputs import map_images, to_grey
+        from ._frozen import frozen_copy
+        from ._inputs import map_images
 
         device = choose_device(self.device, fall_back=True)
         size, is_robust = images.shape[2:], suits_16_bits(self.backbone)
         dtype = choose_dtype(self.precision, device, size, is_robust=is_robust)
-        frozen = fused_copy(owner, stages, size, device, dtype)
+        frozen = frozen_copy(owner, stages, size, device, dtype, self._chosen())
 
         def rows(batch: "Tensor") -> "Tensor":
-            return pool(frozen(to_grey(batch)), len(batch))
+            return pool(frozen(batch), len(batch))
 
-        return map_images(rows, images, device, verbose=self.verbose).numpy(force=True)
+        n_pixels = frozen.chunk_pixels
+        results = map_images(rows, images, device, n_pixels, verbose=self.verbose)
+        return results.numpy(force=True)
 
     def _grad_cam(
         self,
@@ -77,7 +83,6 @@ class BaseCNN(BaseEstimator):
         pool: Pool,
         gradients: NDArray[np.number],
         baseline: NDArray[np.number] | None,
-        deepest: int | None = None,
     ) -> NDArray[np.float32]:
         from ._devices import choose_device
         from ._saliency import grad_cam
@@ -85,7 +90,9 @@ class BaseCNN(BaseEstimator):
         device = choose_device(self.device, fall_back=True)
         if baseline is not None:
             baseline = np.broadcast_to(baseline, gradients.shape)
-        return grad_cam(images, stages, pool, gradients, baseline, device, deepest)
+        return grad_cam(
+            images, stages, pool, gradients, baseline, device, self._chosen()
+        )
 
     def _export_weights(self, stages: "nn.Sequential") -> Arrays:
         if not isinstance(self.backbone, str):

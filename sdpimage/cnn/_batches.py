@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -30,18 +31,20 @@ class FrozenOutputs:
         function: Callable[[Tensor], Tensor],
         images: Images,
         device: torch.device,
+        n_pixels: int,
         *,
         keep: bool,
         verbose: int = 0,
     ) -> None:
-        self.function, self.images, self.device = function, images, device
+        self.images = images
+        self.map = partial(map_images, function, device=device, n_pixels=n_pixels)
         self.kept = torch.empty(0)
         if keep:
             count = MAX_CACHE_BYTES // self._compute(np.arange(1)).nbytes
-            self.kept = map_images(function, images[:count], device, verbose=verbose)
+            self.kept = self.map(images[:count], verbose=verbose)
 
     def _compute(self, rows: NDArray[np.intp]) -> Tensor:
-        return map_images(self.function, self.images[rows], self.device)
+        return self.map(self.images[rows])
 
     def __getitem__(self, rows: NDArray[np.intp]) -> Tensor:
         is_kept = rows < len(self.kept)

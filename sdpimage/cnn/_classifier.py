@@ -69,10 +69,10 @@ class CNNClassifier(ClassifierMixin, SupervisedCNN):
         "cpu", "cuda", "cuda:<n>", "mps", or "auto" for the first there is of CUDA, MPS
         and the CPU. A fitted model predicts on the CPU where its device is missing.
     precision : {"auto", "float32", "bfloat16"}, default="auto"
-        The type of the backbone's convolutions. "auto" takes 16 bits where the device
-        has instructions for them, for the backbones that are known to keep their
-        results: ResNet18 and VGG16, which learn so from 56 pixels a side and, on a CPU,
-        predict so from 224. Weights are always kept in float32.
+        The type of the backbone's convolutions. "auto" takes 16 bits only for ResNet18
+        and VGG16, which are known to keep their results: to learn from planes of 56
+        pixels or more on a device that has bfloat16, and to predict on CUDA. Weights
+        are always kept in float32.
     callbacks : list of skorch callbacks, default=None
         They are copied; those that ran are in ``net_.callbacks_``.
     random_state : int, RandomState or None, default=None

@@ -39,12 +39,12 @@ def choose_dtype(
     """Return the type of the convolutions; `is_robust` if 16 bits keep the results."""
     if precision != "auto":
         return getattr(torch, precision)
-    if is_robust and device.type == "cuda" and not learns:
-        # It has more digits than bfloat16, whose wider range only gradients need.
-        return torch.float16
+    if not learns:
+        # float16 has more digits than bfloat16, whose wider range only gradients need.
+        # A CPU has the compiled layers, which gain as much without rounding.
+        return torch.float16 if is_robust and device.type == "cuda" else torch.float32
     # The features of smaller planes are means of too few cells for rounding to cancel.
-    is_large = min(size) >= (56 if learns else 224)
-    is_safe_and_fast = is_robust and is_large and has_bfloat16(device)
+    is_safe_and_fast = is_robust and min(size) >= 56 and has_bfloat16(device)
     return torch.bfloat16 if is_safe_and_fast else torch.float32
 
 

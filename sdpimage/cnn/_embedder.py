@@ -13,12 +13,15 @@ from sklearn.utils.validation import check_is_fitted
 from .._fitting import all_or_nothing
 from .._numeric import draw_seed
 from .._validation import check_count, check_input_features
-from ._array_resnet import MAX_SIZE, N_CHANNELS, ArrayResNet, imagenet_resnet
 from ._base import BaseCNN
 from ._checks import Arrays, Weights, check_images
+from ._compiled._resnet import N_CHANNELS, ArrayResNet, imagenet_resnet
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
+
+# Planes up to this size gain too little from a GPU to wait for torch to find one.
+_SMALL_SIZE = 48
 
 
 class CNNEmbedder(TransformerMixin, BaseCNN):
@@ -141,7 +144,7 @@ class CNNEmbedder(TransformerMixin, BaseCNN):
             self.backbone == "resnet18"
             and self.weights is not None
             and n_stages <= len(N_CHANNELS)
-            and max(self.image_shape_[1:]) <= MAX_SIZE
+            and max(self.image_shape_[1:]) <= _SMALL_SIZE
             and self.device in ("auto", "cpu")
             and self.precision != "bfloat16"
         )
@@ -180,10 +183,13 @@ class CNNEmbedder(TransformerMixin, BaseCNN):
             return self._arrays.embed(images, self.stages_, self.verbose)
         return self._run(images, self.module_, self.module_, self._pool)
 
+    def _chosen(self) -> tuple[int, ...]:
+        return tuple(stage - 1 for stage in self.stages_)
+
     def _pool(self, maps: "list[Tensor]", n_images: int) -> "Tensor":
         import torch
 
-        means = [maps[stage - 1].float().mean(dim=(2, 3)) for stage in self.stages_]
+        means = [stage.float().mean(dim=(2, 3)) for stage in maps]
         return torch.cat(means, dim=1).reshape(n_images, -1)
 
     def saliency(
@@ -223,9 +229,7 @@ class CNNEmbedder(TransformerMixin, BaseCNN):
                 raise ValueError(
                     f"baseline must hold {expected[1]} features; got {average.shape}."
                 )
-        return self._grad_cam(
-            images, self._stages(), self._pool, slopes, average, min(self.stages_)
-        )
+        return self._grad_cam(images, self._stages(), self._pool, slopes, average)
 
     def get_feature_names_out(
         self, input_features: ArrayLike | None = None

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.overrides import wrap_torch_function
 
 from .._memory import check_fits
 from .._progress import progress
@@ -29,10 +30,14 @@ def to_grey(images: Tensor) -> Tensor:
     return planes / 255 if planes.dtype == torch.uint8 else planes
 
 
-def chunks(images: Images, device: torch.device) -> list[slice]:
+def chunk_pixels(device: torch.device) -> int:
+    """Return how many pixels torch's layers best take at once."""
+    return _CHUNK_PIXELS.get(device.type, _CHUNK_PIXELS["accelerator"])
+
+
+def chunks(images: Images, n_pixels: int) -> list[slice]:
     """Return the rows of each pass through a network."""
-    pixels = _CHUNK_PIXELS.get(device.type, _CHUNK_PIXELS["accelerator"])
-    size = max(1, pixels // math.prod(images.shape[1:]))
+    size = max(1, n_pixels // math.prod(images.shape[1:]))
     return [slice(start, start + size) for start in range(0, len(images), size)]
 
 
@@ -40,11 +45,12 @@ def map_images(
     function: Callable[[Tensor], Tensor],
     images: Images,
     device: torch.device,
+    n_pixels: int,
     *,
     verbose: int = 0,
 ) -> Tensor:
-    """Return the result of `function` for each image, on the device."""
-    parts = chunks(images, device)
+    """Return the result of `function` for each image, given `n_pixels` at a time."""
+    parts = chunks(images, n_pixels)
     results = torch.empty(0)
     with torch.no_grad(), own_precision(device):
         for rows in progress(parts, "backbone", verbose=verbose):
@@ -75,5 +81,11 @@ class GreyToColour(nn.Module):
         self.register_buffer("std", torch.tensor(std, dtype=torch.float32))
 
     def forward(self, grey: Tensor) -> Tensor:
-        """Return the normalised channels, stored channels-last."""
-        return ((grey.permute(0, 2, 3, 1) - self.mean) / self.std).permute(0, 3, 1, 2)
+        """Return the normalised channels."""
+        return to_colour(grey, self.mean, self.std)
+
+
+@wrap_torch_function(lambda *tensors: tensors)
+def to_colour(grey: Tensor, mean: Tensor, std: Tensor) -> Tensor:
+    """Return normalised channels, stored channels-last. Tracing sees it as one step."""
+    return ((grey.permute(0, 2, 3, 1) - mean) / std).permute(0, 3, 1, 2)

@@ -5,6 +5,7 @@ from itertools import pairwise, product
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import conv2d, linear, pad
 
 
 class ResidualBlock(nn.Module):
@@ -32,18 +33,36 @@ class ResidualBlock(nn.Module):
 
 
 def _convolve(conv: nn.Conv2d, x: Tensor) -> Tensor:
-    """Onto 2 × 2 cells, a matrix product learns twice as fast in a CPU's bfloat16."""
-    is_mixed = x.is_cpu and x.requires_grad and torch.is_autocast_enabled("cpu")
-    (height, width), step = x.shape[2:], conv.stride[0]
-    if not is_mixed or max(height, width) > 2 * step:
+    """Convolve, avoiding narrow maps in a CPU's bfloat16.
+
+    oneDNN learns slowly on those, and gives wrong gradients if it halves a width of 1.
+    """
+    if not (x.is_cpu and torch.is_autocast_enabled("cpu")):
         return conv(x)
-    padded = nn.functional.pad(x.permute(0, 2, 3, 1), (0, 0, 1, 1, 1, 1))
+    if conv.stride[0] == 1:
+        return _interleaved(conv, x) if x.shape[3] <= 7 else conv(x)
+    return _halve_as_product(conv, x) if x.shape[3] <= 4 else conv(x)
+
+
+def _interleaved(conv: nn.Conv2d, x: Tensor) -> Tensor:
+    """Convolve the batch as one wide map, in which its columns take turns."""
+    count, _, height, width = x.shape
+    wide = x.permute(2, 3, 0, 1).reshape(1, height, width * count, -1)
+    layer, gaps = (conv.weight, conv.bias), (1, count)
+    wide = conv2d(wide.permute(0, 3, 1, 2), *layer, padding=gaps, dilation=gaps)
+    maps = wide.permute(0, 2, 3, 1).reshape(height, width, count, -1)
+    return maps.permute(2, 0, 1, 3).contiguous().permute(0, 3, 1, 2)
+
+
+def _halve_as_product(conv: nn.Conv2d, x: Tensor) -> Tensor:
+    height, width = x.shape[2:]
+    padded = pad(x.permute(0, 2, 3, 1), (0, 0, 1, 1, 1, 1))
     taps = [
-        padded[:, row : row + height : step, column : column + width : step]
+        padded[:, row : row + height : 2, column : column + width : 2]
         for row, column in product(range(3), repeat=2)
     ]
-    weight = conv.weight.permute(0, 2, 3, 1).flatten(1)
-    return nn.functional.linear(torch.cat(taps, dim=3), weight).permute(0, 3, 1, 2)
+    rows = conv.weight.permute(0, 2, 3, 1).flatten(1)
+    return linear(torch.cat(taps, dim=3), rows, conv.bias).permute(0, 3, 1, 2)
 
 
 def resnet18() -> nn.Sequential:

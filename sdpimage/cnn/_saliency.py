@@ -12,7 +12,7 @@ from ._backbones import stage_maps
 from ._base import Pool
 from ._checks import Images
 from ._devices import own_precision, without_tf32
-from ._inputs import chunks, to_grey, to_tensor
+from ._inputs import chunk_pixels, chunks, to_grey, to_tensor
 
 # A map of fewer cells says little about where. This is ResNet18's last at 224 px.
 _LEAST_CELLS = 7 * 7
@@ -26,13 +26,14 @@ def grad_cam(
     gradients: NDArray[np.number],
     baseline: NDArray[np.number] | None,
     device: torch.device,
-    deepest: int | None,
+    chosen: tuple[int, ...],
 ) -> NDArray[np.float32]:
     """Return maps for a score that has these gradients at what `pool` gives.
 
-    They come from the last stage that is fine enough, up to stage `deepest`. Each cell
-    is weighed by its own gradient, which at a last stage is Grad-CAM's mean gradient.
-    With a `baseline`, the mean of a plane's map is what it adds to that one's score.
+    They come from the last stage that is fine enough, up to the first `chosen` one.
+    Each cell is weighed by its own gradient, which at a last stage is Grad-CAM's mean
+    gradient. With a `baseline`, the mean of a plane's map is what it adds to that one's
+    score.
     """
     stages = deepcopy(stages).eval().requires_grad_(False).to(device)
     inner: list[Tensor] = []
@@ -40,15 +41,15 @@ def grad_cam(
         conv.register_forward_hook(lambda _, __, maps: inner.append(maps))
     result = np.empty(images.shape, np.float32)
     with torch.enable_grad(), own_precision(device), without_tf32(device):
-        for rows in chunks(images, device):
+        for rows in chunks(images, chunk_pixels(device)):
             inner.clear()
             batch = to_tensor(images[rows]).to(device)
             maps = stage_maps(stages, to_grey(batch).clone().requires_grad_())
             slopes = _tensor(gradients[rows], device)
-            features = pool(maps, len(batch))
+            features = pool([maps[stage] for stage in chosen], len(batch))
             # A module that pools by itself has maps only inside.
             is_pooled = len(maps) == 1 and maps[0].shape[3] == 1 and inner
-            layers = inner if is_pooled else maps[:deepest]
+            layers = inner if is_pooled else maps[: min(chosen) % len(maps) + 1]
             heat = _evidence((features * slopes).sum(), layers)
             if baseline is not None:
                 excess = (features.detach() - _tensor(baseline[rows], device)) * slopes

@@ -18,8 +18,8 @@ from ._backbones import black_maps, load_stages, suits_16_bits
 from ._batches import Batches, FrozenOutputs, Targets, TrainingRows
 from ._checks import Images
 from ._devices import choose_device, choose_dtype, own_precision, seeded
-from ._fused import FrozenStages
-from ._inputs import to_grey
+from ._frozen import FrozenStages
+from ._inputs import chunk_pixels, to_grey
 from ._module import Head, PlaneNet, batch_norms
 from ._net import KeepBest, Net, Progress, copy_callbacks, make_net
 from ._uncut import Uncut
@@ -150,20 +150,21 @@ class Trainer:
         self, module: PlaneNet, images: Images
     ) -> tuple[FrozenOutputs, FrozenOutputs]:
         """Return the frozen layers' output for validation, and for training."""
-        stages = None
+        stages, n_pixels = None, chunk_pixels(self.device)
         if module.frozen:
             dtype = self._dtype(learns=False)
             stages = FrozenStages(module.frozen, self.size, self.device, dtype)
+            n_pixels = stages.chunk_pixels
 
         def frozen(batch: Tensor) -> Tensor:
-            maps = to_grey(batch) if stages is None else stages(to_grey(batch))[-1]
+            maps = to_grey(batch) if stages is None else stages(batch)[-1]
             if module.tuned:
                 return maps.unflatten(0, batch.shape[:2])
             return module.head.pool(maps, len(batch))
 
         keep = stages is not None and not self.settings.augment
-        verbose = self.settings.verbose
-        plain = FrozenOutputs(frozen, images, self.device, keep=keep, verbose=verbose)
+        source = images, self.device, n_pixels
+        plain = FrozenOutputs(frozen, *source, keep=keep, verbose=self.settings.verbose)
         if not self.settings.augment:
             return plain, plain
         generator = torch.Generator().manual_seed(int(self.rng.integers(2**63)))
@@ -171,7 +172,7 @@ class Trainer:
         def augmented(batch: Tensor) -> Tensor:
             return frozen(augment(to_grey(batch).view_as(batch), generator))
 
-        return plain, FrozenOutputs(augmented, images, self.device, keep=False)
+        return plain, FrozenOutputs(augmented, *source, keep=False)
 
     def _start_head(self, module: PlaneNet, train: TrainingRows) -> None:
         """Scale the head to the features and, before tuning the top, train it alone."""
@@ -267,7 +268,7 @@ class Trainer:
 
     def _release(self, net: Net, train: TrainingRows) -> Net:
         # No batch has yet seen what the last step did to the weights.
-        net.validation_step(next(iter(Batches(train, self.settings.batch_size))))
+        net.validation_step(next(iter(Batches(train, 2))))
         net.module_.zero_grad()
         net.module_.cpu()
         net.optimizer_.state.clear()

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.fft import fft, rfft
 
-from ._compile import kernel
+from .._compile import kernel
 from ._spectral import Real
 
 Complex = NDArray[np.complexfloating]

@@ -6,12 +6,12 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from .._compile import kernel
 from .._validation import check_count, check_option
 from ..signals import check_windows
 from ._base import BaseEncoder, Shared
 from ._bins import bin_members, field_size, field_to_points
 from ._blocks import paint_images, quantisation
-from ._compile import kernel
 from ._scaling import Floats64, Scale, dataset_range, resolve_scale
 
 

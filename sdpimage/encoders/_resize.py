@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
+from .._compile import kernel
 from .._numeric import divide_or_zero
 from ._blocks import quantisation
-from ._compile import kernel
 
 Floats = NDArray[np.float32]
 Taps = tuple[NDArray[np.uintp], Floats]

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ._compile import kernel
+from .._compile import kernel
 
 Floats = NDArray[np.float32]
 Cells = NDArray[np.uint32]

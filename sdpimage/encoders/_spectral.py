@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
+from .._compile import kernel
 from .._memory import check_fits
 from .._validation import check_number
 from ..signals import split_blocks
 from ._base import BaseEncoder, Shared
 from ._blocks import check_image_size, paint_images
-from ._compile import kernel
 from ._resize import centres, gather, resize_transposed
 from ._scaling import TAIL, Floats64, resolve_scale
 

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from scipy.fft import rfft
 from scipy.signal import get_window
 
+from .._compile import kernel
 from .._validation import check_count
 from ..signals import check_windows
-from ._compile import kernel
 from ._resize import credit
 from ._scaling import Floats64, Scale
 from ._spectral import Real, Spectra, SpectralEncoder, decibel_images

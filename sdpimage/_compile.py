@@ -15,3 +15,11 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
         return njit(function, nogil=True, error_model="numpy", cache=True)
     except RuntimeError:  # No folder is writable: compile once a process.
         return njit(function, nogil=True, error_model="numpy")
+
+
+def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile as a part of each kernel that calls it. It can make no array."""
+    # Counting references to the arrays that it is given would outlast its work.
+    options: dict[str, Any] = {"_nrt": False}
+    options |= {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return njit(function, error_model="numpy", forceinline=True, **options)

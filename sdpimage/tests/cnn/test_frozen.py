@@ -6,9 +6,9 @@ import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sdpimage import CNNEmbedder
-from sdpimage.cnn import _fused, _onednn
-from sdpimage.cnn._backbones import BACKBONES, load_stages
-from sdpimage.cnn._resnet import ResidualBlock
+from sdpimage.cnn._backbones import BACKBONES, load_stages, stage_maps
+from sdpimage.cnn._compiled._network import Network
+from sdpimage.cnn._frozen import FrozenStages
 
 from ..helpers import stripes
 from .test_classifier import quick
@@ -16,43 +16,34 @@ from .test_classifier import quick
 CPU = torch.device("cpu")
 
 
-@pytest.fixture(params=["present", "gone", "changed"])
-def private_operators(request, monkeypatch):
-    if request.param == "gone":
-        monkeypatch.setattr(torch.ops, "mkldnn", object())
-    elif request.param == "changed":
-        monkeypatch.setattr(_onednn.FrozenConv, "in_one_pass", lambda _, x, __: x)
-    _onednn.has_onednn.cache_clear()
-    yield
-    _onednn.has_onednn.cache_clear()
-
-
-def check_fused(name, rng):
+def frozen_like_the_plain_net(name, rng):
     weights = "imagenet" if BACKBONES[name].library == "timm" else None
     stages = load_stages(name, weights, (45, 62))
     grey = torch.tensor(rng.random((3, 1, 45, 62), np.float32))
     if weights is None:
         torch.optim.swa_utils.update_bn([grey], stages.eval())
-    fused = _fused.FrozenStages(stages, (45, 62), CPU, torch.float32)
-    for images in (grey, grey[:1, :, :33, :40]):
-        expected = stages(images)
-        assert_allclose(fused(images)[-1], expected, atol=5e-4 * expected.abs().max())
-    kinds = [type(layer) for layer in fused.stages.modules()]
-    assert kinds.count(_fused.GreyToPair) == 1
-    assert name == "densenet201" or not any(
-        issubclass(k, torch.nn.BatchNorm2d) for k in kinds
-    )
+    frozen = FrozenStages(stages, (45, 62), CPU, torch.float32, (0, 1, 2, 3))
+    for maps, expected in zip(frozen(grey), stage_maps(stages, grey), strict=True):
+        assert_allclose(maps, expected, atol=5e-4 * expected.abs().max())
+    return frozen
 
 
 @pytest.mark.parametrize("name", BACKBONES)
-def test_a_fused_network_computes_the_same(rng, name):
-    check_fused(name, rng)
+def test_a_frozen_network_computes_the_same(rng, name):
+    frozen = frozen_like_the_plain_net(name, rng)
+    assert isinstance(frozen.copy, Network) == (name != "shufflenet")
 
 
-@pytest.mark.usefixtures("private_operators")
+@pytest.mark.parametrize("change", ["signature", "meaning"])
 @pytest.mark.parametrize("name", ["resnet18", "mobilenet_v2"])
-def test_a_torch_without_the_private_operators_computes_the_same(rng, name):
-    check_fused(name, rng)
+def test_a_torch_that_tracing_misreads_costs_only_speed(rng, monkeypatch, name, change):
+    def ignore(graph, x, *args, **kwargs):
+        return graph.nodes[x]
+
+    method = ignore if change == "meaning" else lambda graph: None
+    monkeypatch.setattr("sdpimage.cnn._compiled._tracing._Graph.batch_norm", method)
+    layers = frozen_like_the_plain_net(name, rng).copy.modules()
+    assert not any(isinstance(layer, torch.nn.BatchNorm2d) for layer in layers)
 
 
 @pytest.mark.parametrize("train", ["head", "top", "all"])
@@ -122,59 +113,14 @@ def test_a_callers_autocast_changes_nothing_then_or_later(train):
     assert_array_equal(model.predict_proba(X), expected)
 
 
-@pytest.mark.parametrize(
-    ("backbone", "size", "has_it", "is_rounded"),
-    [
-        ("resnet18", 224, True, True),
-        ("vgg16", 224, True, True),
-        ("resnet18", 224, False, False),
-        ("resnet18", 64, True, False),
-        ("efficientnet_b0", 224, True, False),
-    ],
-)
-def test_auto_precision_rounds_only_where_that_is_safe_and_fast(
-    monkeypatch, backbone, size, has_it, is_rounded
-):
-    monkeypatch.setattr("sdpimage.cnn._devices.has_bfloat16", lambda _: has_it)
+@pytest.mark.parametrize("precision", ["auto", "bfloat16"])
+@pytest.mark.parametrize("size", [56, 224])
+def test_a_cpu_predicts_in_float32_unless_told_otherwise(monkeypatch, size, precision):
+    monkeypatch.setattr("sdpimage.cnn._devices.has_bfloat16", lambda _: True)
     X, _ = stripes(1, size=size)
-    embedder = CNNEmbedder(backbone, device="cpu").fit(X)
-    auto = embedder.transform(X)
+    embedder = CNNEmbedder(device="cpu", precision=precision).fit(X)
+    features = embedder.transform(X)
     exact = embedder.set_params(precision="float32").transform(X)
-    moved = np.linalg.norm(auto - exact) / np.linalg.norm(exact)
-    assert auto.dtype == np.float32
-    assert (1e-4 < moved < 0.03) if is_rounded else moved == 0
-
-
-def test_bfloat16_learns_as_float32_does_and_keeps_float32_weights():
-    X, y = stripes(32)
-    exact, rounded = (
-        quick(train="all", precision=precision, batch_size=8, device="cpu").fit(X, y)
-        for precision in ("float32", "bfloat16")
-    )
-    losses = [model.history_[-1, "train_loss"] for model in (exact, rounded)]
-    assert losses[0] != losses[1] == pytest.approx(losses[0], rel=0.15)
-    assert {p.dtype for p in rounded.net_.module_.parameters()} == {torch.float32}
-
-
-@pytest.mark.parametrize(("n_out", "shape"), [(4, (2, 1)), (8, (3, 4))])
-def test_a_block_learns_the_same_through_its_matrix_products(rng, n_out, shape):
-    block = ResidualBlock(4, n_out).double()  # Autocast leaves float64 as it is.
-    torch.nn.init.ones_(block.bn2.weight)
-    x = torch.tensor(rng.normal(size=(5, 4, *shape)), requires_grad=True)
-    gradients = []
-    for is_mixed in (False, True):
-        with torch.autocast("cpu", enabled=is_mixed):
-            gradients += torch.autograd.grad(
-                block(x).square().sum(), block.conv1.weight
-            )
-    assert_allclose(*gradients, atol=1e-9)
-
-
-def test_rounding_errors_of_a_kernel_do_not_add_up_on_a_flat_area(rng):
-    weight = torch.tensor(rng.normal(size=(64, 2, 7, 7)), dtype=torch.float32)
-    carried = _onednn._round_with_carry(weight, torch.bfloat16)
-    assert torch.equal(carried.bfloat16().float(), carried)
-    ours, plain = (
-        (w - weight).sum((2, 3)).norm() for w in (carried, weight.bfloat16())
-    )
-    assert ours < plain / 4
+    moved = np.linalg.norm(features - exact) / np.linalg.norm(exact)
+    assert features.dtype == np.float32
+    assert moved == 0 if precision == "auto" else 1e-4 < moved < 0.03

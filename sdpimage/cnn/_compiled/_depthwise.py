@@ -1,0 +1,107 @@
+"""Convolutions that keep the channels apart."""
+
+import numpy as np
+
+from ..._compile import inlined, kernel
+from ._conv import Conv
+from ._endings import finish, put_sums
+from ._maps import NO_SHORTCUT, Maps, Places, Shape, in_panels, new_maps
+from ._vectors import N_SUMS, WIDTH, load, new_sums, store
+
+
+class DepthwiseConv:
+    """A depthwise convolution, for maps of one shape.
+
+    The rows under the kernel are copied into padded lines, one for each panel. A line
+    is sorted by the remainder of its places, so that a tap's cells lie side by side.
+    """
+
+    def __init__(self, conv: Conv, shape: Shape, new_shape: Shape) -> None:
+        self.shape, self.activation = new_shape, conv.activation
+        self.weights, self.bias = in_panels(conv.weight), in_panels(conv.bias)
+        self.geometry = conv.stride, conv.padding
+        n_panels, n_runs, length, _ = self.weights.shape
+        n_alike = self.shape[1] + N_SUMS + length
+        self.lines_shape = n_runs, n_panels, conv.stride * n_alike, WIDTH
+        turns, remainders = np.divmod(
+            np.arange(shape[1] + 2 * conv.padding), conv.stride
+        )
+        self.places = (remainders * n_alike + turns) * WIDTH
+
+    def __call__(self, x: Maps, shortcut: Maps = NO_SHORTCUT) -> Maps:
+        out, lines = new_maps(len(x), *self.shape), new_maps(*self.lines_shape)
+        layer = self.weights, self.bias, *self.geometry
+        _convolve(x, *layer, shortcut, self.activation, out, lines, self.places)
+        return out
+
+
+@inlined
+def _copy_row(x: Maps, row: int, lines: Maps, line: int, places: Places) -> None:
+    _, _, width, n_channels = x.shape
+    _, n_panels, line_length, _ = lines.shape
+    for across in range(width):
+        for panel in range(n_panels):
+            channel = panel * WIDTH
+            at = (row * width + across) * n_channels + channel
+            to = (line * n_panels + panel) * line_length * WIDTH + places[across]
+            store(load(x, at, n_channels - channel), lines, to, WIDTH)
+
+
+@inlined
+def _sum_row(
+    lines: Maps,
+    taps: Places,
+    weights: Maps,
+    n_above: int,
+    bias: Maps,
+    out: Maps,
+    row: int,
+) -> None:
+    """Store a row's sums, from the places of the taps that are not above or below."""
+    n_panels, n_runs, length, _ = weights.shape
+    width, sums = out.shape[2], new_sums()
+    for panel in range(n_panels):
+        first = (panel * n_runs + n_above) * length * WIDTH
+        for left in range(0, width, N_SUMS):
+            for i in range(N_SUMS):
+                sums[i] = load(bias, panel * WIDTH, WIDTH)
+            for tap in range(len(taps)):
+                vector = load(weights, first + tap * WIDTH, WIDTH)
+                at = taps[tap] + (panel * lines.shape[2] + left) * WIDTH
+                for i in range(N_SUMS):
+                    sums[i] = sums[i] + vector * load(lines, at + i * WIDTH, WIDTH)
+            put_sums(sums, out, row * width + left, width - left, panel * WIDTH)
+
+
+@kernel
+def _convolve(
+    x: Maps,
+    weights: Maps,
+    bias: Maps,
+    stride: int,
+    padding: int,
+    shortcut: Maps,
+    activation: int,
+    out: Maps,
+    lines: Maps,
+    places: Places,
+) -> None:
+    n_runs, length = weights.shape[1:3]
+    height, (n_planes, n_down, n_across, _) = x.shape[1], out.shape
+    taps, inside = np.empty(n_runs * length, np.intp), places[padding:]
+    lines.reshape(-1)[:] = 0
+    for plane in range(n_planes):
+        n_copied = 0
+        for down in range(n_down):
+            top, n_taps = down * stride - padding, 0
+            for y in range(max(top, 0), min(top + n_runs, height)):
+                line = y % n_runs
+                if y >= n_copied:
+                    _copy_row(x, plane * height + y, lines, line, inside)
+                    n_copied = y + 1
+                for k in range(length):
+                    taps[n_taps] = line * (lines.size // n_runs) + places[k]
+                    n_taps += 1
+            row = plane * n_down + down
+            _sum_row(lines, taps[:n_taps], weights, max(-top, 0), bias, out, row)
+            finish(out, row * n_across, n_across, shortcut, activation)
