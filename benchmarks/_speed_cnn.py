@@ -1,7 +1,6 @@
 """The networks beside ONNX Runtime and skorch, and the default beside the paper's."""
 
 import sys
-from copy import deepcopy
 from functools import partial
 
 import numpy as np
@@ -74,22 +73,20 @@ def time_predict(backbone, count, n_planes=1, size=224, target=None):
     copy_head(model, net)
     name, run = rival_function(net, to_colour(X))
     check_equal(model.predict_proba(X), softmax(run(count), axis=1))
-    repeats = 3 if count > 1 else 20
+    repeats = 5 if count > 1 else 20
     sizes = {min(size, count) for size in BATCH_SIZES}
     batch_size, theirs = best_batch(run, sizes, repeats)
 
-    calls = {"predict": deepcopy(model).set_params(precision="auto").predict_proba}
+    calls = {"predict": model.set_params(precision="auto").predict_proba}
     if target:
         calls["embed"] = CNNEmbedder(backbone).fit(X).transform
-    if backbone in ("resnet18", "vgg16"):
-        calls["predict in float32"] = model.predict_proba
     for work, call in calls.items():
         yield Row(
             f"{work}, {backbone}, {describe(X)}",
             seconds(partial(call, X), repeats + 1),
             f"{name}, batches of {batch_size}",
             theirs,
-            None if "float32" in work else on_cpu(target),
+            on_cpu(target),
         )
 
 
@@ -171,10 +168,14 @@ def time_cnn():
     yield from time_predict("efficientnet_b0", 48 * SCALE, target=1.2)
     yield from time_predict("mobilenet_v2", 48 * SCALE, target=1.2)
     yield from time_predict("resnet18", 1)
+    yield from time_predict("resnet18", 70, 3, 90)
+    yield from time_predict("vgg16", 20, 3, 64)
+    yield from time_predict("efficientnet_b0", 40, 3, 128)
     yield time_small_planes(1000)
     yield time_small_planes(16)
     yield from time_fit("resnet18", "all", 32 * SCALE, target=2)
     yield from time_fit("resnet18", "all", 32 * SCALE, 6, 56, target=2)
+    yield from time_fit("resnet18", "all", 32 * SCALE, 3, 100)
     yield from time_fit("resnet18", "top", 32 * SCALE, target=2)
     yield from time_fit("resnet18", "head", 32 * SCALE, target=15)
     yield from time_fit("efficientnet_b0", "top", 32 * SCALE, target=2)
