@@ -1,8 +1,9 @@
 """What all networks share. Methods import torch, so that making one does not."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from numbers import Integral
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,11 +19,20 @@ if TYPE_CHECKING:
 
 _PRECISIONS = ("auto", "float32", "bfloat16")
 
-#: Turns the chosen stages' maps, and the count of images, into a row for each image.
+#: Turns the wanted stages' maps, and the count of images, into a row for each image.
 Pool = Callable[[list["Tensor"], int], "Tensor"]
 
 
-class BaseCNN(BaseEstimator):
+class Wanted(NamedTuple):
+    """Which of a backbone's maps are used."""
+
+    #: Indices from 0, or -1 for the last.
+    stages: tuple[int, ...]
+    #: Whether each map's mean is enough, as a map of one cell.
+    as_means: bool
+
+
+class BaseCNN(BaseEstimator, ABC):
     """A backbone that sees each plane of an image as a grey picture."""
 
     backbone: "str | nn.Module"
@@ -41,9 +51,9 @@ class BaseCNN(BaseEstimator):
         backbone = self.backbone
         return backbone if isinstance(backbone, str) else type(backbone).__name__
 
-    def _chosen(self) -> tuple[int, ...]:
-        """Return the indices of the stages whose maps are pooled."""
-        return (-1,)
+    @abstractmethod
+    def _wanted(self) -> Wanted:
+        """Return the maps that the fitted estimator pools."""
 
     def _note_shape(self, images: Images) -> None:
         self.image_shape_, self.n_features_in_ = images.shape[1:], images.shape[1]
@@ -67,7 +77,7 @@ class BaseCNN(BaseEstimator):
         device = choose_device(self.device, fall_back=True)
         size, is_robust = images.shape[2:], suits_16_bits(self.backbone)
         dtype = choose_dtype(self.precision, device, size, is_robust=is_robust)
-        frozen = frozen_copy(owner, stages, size, device, dtype, self._chosen())
+        frozen = frozen_copy(owner, stages, size, device, dtype, self._wanted())
 
         def rows(batch: "Tensor") -> "Tensor":
             return pool(frozen(batch), len(batch))
@@ -91,7 +101,7 @@ class BaseCNN(BaseEstimator):
         if baseline is not None:
             baseline = np.broadcast_to(baseline, gradients.shape)
         return grad_cam(
-            images, stages, pool, gradients, baseline, device, self._chosen()
+            images, stages, pool, gradients, baseline, device, self._wanted().stages
         )
 
     def _export_weights(self, stages: "nn.Sequential") -> Arrays:

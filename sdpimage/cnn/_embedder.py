@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._fitting import all_or_nothing
 from .._numeric import draw_seed
 from .._validation import check_count, check_input_features
-from ._base import BaseCNN
+from ._base import BaseCNN, Wanted
 from ._checks import Arrays, Weights, check_images
 from ._compiled._resnet import N_CHANNELS, ArrayResNet, imagenet_resnet
 
@@ -183,8 +183,8 @@ class CNNEmbedder(TransformerMixin, BaseCNN):
             return self._arrays.embed(images, self.stages_, self.verbose)
         return self._run(images, self.module_, self.module_, self._pool)
 
-    def _chosen(self) -> tuple[int, ...]:
-        return tuple(stage - 1 for stage in self.stages_)
+    def _wanted(self) -> Wanted:
+        return Wanted(tuple(stage - 1 for stage in self.stages_), as_means=True)
 
     def _pool(self, maps: "list[Tensor]", n_images: int) -> "Tensor":
         import torch

@@ -20,8 +20,10 @@ from torch.nn.utils import fuse_conv_bn_eval
 from xxhash import xxh3_64_intdigest
 
 from ._backbones import stage_maps
-from ._compiled._network import Network
+from ._base import Wanted
+from ._compiled._network import Network, Node
 from ._compiled._tracing import trace
+from ._compiled._weightless import average
 from ._devices import computing_in, own_precision, without_tf32
 from ._inputs import chunk_pixels, to_grey
 
@@ -37,10 +39,7 @@ _COPIES: WeakKeyDictionary[nn.Module, tuple[object, "FrozenStages"]] = (
 
 
 class FrozenStages:
-    """The fastest copy of some stages that is seen to give their result.
-
-    It gives the maps of the `chosen` stages, which are indices from 0.
-    """
+    """The fastest copy of some stages that is seen to give their result."""
 
     def __init__(
         self,
@@ -48,9 +47,9 @@ class FrozenStages:
         size: tuple[int, ...],
         device: torch.device,
         dtype: torch.dtype,
-        chosen: tuple[int, ...] = (-1,),
+        wanted: Wanted,
     ) -> None:
-        self.dtype, self.chosen = dtype, chosen
+        self.dtype, self.wanted = dtype, wanted
         self.chunk_pixels = chunk_pixels(device)
         with torch.no_grad(), own_precision(device):
             plain = deepcopy(stages).cpu().eval().requires_grad_(False)
@@ -63,21 +62,27 @@ class FrozenStages:
             self.chunk_pixels = n_planes * math.prod(size)
 
     def __call__(self, images: Tensor) -> list[Tensor]:
-        """Return the maps of all the images' planes."""
+        """Return the wanted maps of all the images' planes."""
         with computing_in(self.dtype, images.device), without_tf32(images.device):
             return self._maps(self.copy, images)
 
     def _maps(self, copy: Network | nn.Sequential, images: Tensor) -> list[Tensor]:
         if isinstance(copy, Network):
             outputs = copy(images.flatten(0, 1).numpy(), torch.get_num_threads())
-            return [torch.from_numpy(maps).permute(0, 3, 1, 2) for maps in outputs]
+            return [torch.from_numpy(output).permute(0, 3, 1, 2) for output in outputs]
         every = stage_maps(copy, to_grey(images))
-        return [every[stage] for stage in self.chosen]
+        chosen = [every[stage] for stage in self.wanted.stages]
+        if self.wanted.as_means:
+            return [maps.float().mean(dim=(2, 3), keepdim=True) for maps in chosen]
+        return chosen
 
     def _compile(self, plain: nn.Sequential, size: tuple[int, ...]) -> Network:
         black = torch.zeros(1, 1, *size, dtype=torch.float32)
-        nodes = trace(partial(stage_maps, plain), black)
-        return Network([nodes[stage] for stage in self.chosen], size)
+        every = trace(partial(stage_maps, plain), black)
+        chosen = [every[stage] for stage in self.wanted.stages]
+        if self.wanted.as_means:
+            chosen = [Node(average, (node,)) for node in chosen]
+        return Network(chosen, size)
 
     def _try(
         self,
@@ -105,10 +110,10 @@ def frozen_copy(
     size: tuple[int, ...],
     device: torch.device,
     dtype: torch.dtype,
-    chosen: tuple[int, ...],
+    wanted: Wanted,
 ) -> FrozenStages:
     """Return `FrozenStages`, kept as long as `owner` lives and no layer is edited."""
-    options = size, device, dtype, chosen
+    options = size, device, dtype, wanted
     key, known = (options, _fingerprint(stages)), _COPIES.get(owner)
     if known is None or known[0] != key:
         known = _COPIES[owner] = key, FrozenStages(stages, *options)

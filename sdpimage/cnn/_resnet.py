@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from itertools import pairwise, product
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -29,7 +30,10 @@ class ResidualBlock(nn.Module):
         """Return the activated sum."""
         branch = self.bn1(_convolve(self.conv1, x)).relu_()
         branch = self.bn2(_convolve(self.conv2, branch))
-        return branch.add_(self.downsample(x)).relu_()
+        if self.downsample:
+            conv, norm = self.downsample
+            x = norm(_convolve(cast(nn.Conv2d, conv), x))
+        return branch.add_(x).relu_()
 
 
 def _convolve(conv: nn.Conv2d, x: Tensor) -> Tensor:
@@ -39,6 +43,9 @@ def _convolve(conv: nn.Conv2d, x: Tensor) -> Tensor:
     """
     if not (x.is_cpu and torch.is_autocast_enabled("cpu")):
         return conv(x)
+    if conv.kernel_size == (1, 1):
+        cells = x.permute(0, 2, 3, 1)[:, ::2, ::2]
+        return linear(cells, conv.weight.flatten(1), conv.bias).permute(0, 3, 1, 2)
     if conv.stride[0] == 1:
         return _interleaved(conv, x) if x.shape[3] <= 7 else conv(x)
     return _halve_as_product(conv, x) if x.shape[3] <= 4 else conv(x)

@@ -1,6 +1,6 @@
 """What the classifier and the regressor share: a backbone under a head that learns."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -14,7 +14,7 @@ from .._fitting import all_or_nothing
 from .._groups import require_groups
 from .._numeric import draw_seed
 from .._validation import check_count, check_number, check_one_each, check_option
-from ._base import BaseCNN
+from ._base import BaseCNN, Wanted
 from ._checks import Arrays, Images, Weights, check_images
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ Encoded = NDArray[Any]
 _EARLY_STOPPING_FRACTION = 0.2
 
 
-class SupervisedCNN(BaseCNN, ABC):
+class SupervisedCNN(BaseCNN):
     """Subclasses say what their targets are, and what the head's outputs mean."""
 
     __metadata_request__fit: ClassVar = {"groups": True}
@@ -223,6 +223,9 @@ class SupervisedCNN(BaseCNN, ABC):
         """
         images = self._check_fitted_images(X)
         return self._run(images, self._module, self._module.stages, self._pool)
+
+    def _wanted(self) -> Wanted:
+        return Wanted((-1,), as_means=self._module.head.kernel_size == 1)
 
     def _pool(self, maps: "list[Tensor]", n_images: int) -> "Tensor":
         return self._module.head.pool(maps[-1], n_images)

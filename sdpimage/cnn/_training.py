@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from .._numeric import spread
 from ._augment import augment
 from ._backbones import black_maps, load_stages, suits_16_bits
+from ._base import Wanted
 from ._batches import Batches, FrozenOutputs, Targets, TrainingRows
 from ._checks import Images
 from ._devices import choose_device, choose_dtype, own_precision, seeded
@@ -153,7 +154,8 @@ class Trainer:
         stages, n_pixels = None, chunk_pixels(self.device)
         if module.frozen:
             dtype = self._dtype(learns=False)
-            stages = FrozenStages(module.frozen, self.size, self.device, dtype)
+            wanted = Wanted((-1,), not module.tuned and module.head.kernel_size == 1)
+            stages = FrozenStages(module.frozen, self.size, self.device, dtype, wanted)
             n_pixels = stages.chunk_pixels
 
         def frozen(batch: Tensor) -> Tensor:

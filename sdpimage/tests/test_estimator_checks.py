@@ -1,5 +1,4 @@
 import numpy as np
-import torch
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -18,12 +17,6 @@ from sdpimage import (
     STFTTransformer,
     ViewScaler,
 )
-
-ROUNDING = {
-    "check_methods_subset_invariance": (
-        "it asks for 1e-7, and these float32 convolutions round by the batch's size"
-    ),
-}
 
 
 def rows_to_images(estimator, X, *, reset):
@@ -70,7 +63,6 @@ def expected_failures(estimator):
             "check_sample_weight_equivalence_on_dense_data": (
                 "a repeated row changes the mini-batches, which a weight does not"
             ),
-            **(ROUNDING if torch.__version__ < "2.7" else {}),
         }
     return {}
 

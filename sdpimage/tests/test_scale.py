@@ -62,14 +62,20 @@ def test_a_long_recording_is_never_copied_even_with_its_channels_swapped(rng):
 
 @pytest.mark.parametrize("model", [CNNClassifier(max_epochs=1), CNNEmbedder(stages=3)])
 def test_memmapped_images_are_not_copied_whole(tmp_path, rng, monkeypatch, model):
-    monkeypatch.setattr(
-        "sdpimage.cnn._inputs._CHUNK_PIXELS",
-        dict.fromkeys(["cpu", "accelerator"], 2**14),
-    )
-    np.save(tmp_path / "X.npy", rng.random((600, 1, 32, 32)))
-    X, y = np.load(tmp_path / "X.npy", mmap_mode="r"), np.arange(600) % 2
-    use = "predict" if hasattr(model, "predict") else "transform"
-    assert largest_allocation(lambda: getattr(model.fit(X, y), use)(X)) < X.nbytes / 4
+    monkeypatch.setattr("torch.get_num_threads", lambda: 1)
+    np.save(tmp_path / "X.npy", rng.random((800, 1, 32, 32)))
+    X, y = np.load(tmp_path / "X.npy", mmap_mode="r"), np.arange(800) % 2
+    use = getattr(model.fit(X[:2], y[:2]), "predict", None) or model.transform
+
+    def peak(count):
+        def fit_and_use():
+            model.fit(X[:count], y[:count])
+            use(X[:count])
+
+        return largest_allocation(fit_and_use)
+
+    # The network's own memory is the same for both.
+    assert peak(800) - peak(200) < X[200:].nbytes / 4
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 1), (1, 2, 2), (3, 1, 667), (900, 2, 1000)])

@@ -8,6 +8,7 @@ import math
 from functools import cache
 
 import numpy as np
+from numba import config
 from safetensors import safe_open
 from threadpoolctl import ThreadpoolController
 
@@ -102,5 +103,6 @@ def _blas() -> ThreadpoolController:
 
 
 def _allowed_threads() -> int:
-    """Return BLAS's count, which joblib's workers and OMP_NUM_THREADS keep down."""
-    return min((library["num_threads"] for library in _blas().info()), default=1)
+    """Return the cores, or fewer if joblib or OMP_NUM_THREADS allows BLAS fewer."""
+    cores: int = config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    return min([cores, *(library["num_threads"] for library in _blas().info())])

@@ -92,6 +92,12 @@ def new_sums(builder: ir.IRBuilder) -> Sums:
     return builder.bitcast(room, _FLOATS.as_pointer())
 
 
+@_instruction(_VECTOR)
+def zeros(builder: ir.IRBuilder) -> Vector:
+    """Return a vector of zeros."""
+    return _FLOATS(None)
+
+
 @_instruction(_VECTOR, types.Array, types.intp)
 def repeat(builder: ir.IRBuilder, data: Any, at: Any) -> Vector:
     """Return one float in every lane."""

@@ -7,7 +7,7 @@ import numpy as np
 from ..._compile import kernel
 from ._endings import NONE, finish, put
 from ._maps import Maps, new_maps
-from ._vectors import WIDTH, at_least, load
+from ._vectors import WIDTH, at_least, load, zeros
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def _max_pool(
             x0, x1 = max(left, 0), min(left + size, width)
             for channel in range(0, n_channels, WIDTH):
                 count = n_channels - channel
-                most = load(x, 0, 0) - np.inf
+                most = zeros() - np.inf
                 for y in range(y0, y1):
                     for cell in range(y * width + x0, y * width + x1):
                         at = cell * n_channels + channel
@@ -82,10 +82,10 @@ def _average(x: Maps, out: Maps) -> None:
     n_planes, height, width, n_channels = x.shape
     for plane in range(n_planes):
         for channel in range(0, n_channels, WIDTH):
-            count, total = n_channels - channel, load(x, 0, 0)
+            count, total = n_channels - channel, zeros()
             # Summing each row first keeps rounding small.
             for y in range(plane * height, (plane + 1) * height):
-                row = load(x, 0, 0)
+                row = zeros()
                 for cell in range(y * width, (y + 1) * width):
                     row = row + load(x, cell * n_channels + channel, count)
                 total = total + row

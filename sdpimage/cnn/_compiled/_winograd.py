@@ -13,7 +13,7 @@ from ._conv import Conv
 from ._direct import add_products, fetching_pace
 from ._endings import finish, put
 from ._maps import NO_SHORTCUT, Maps, Places, Shape, in_panels, new_maps
-from ._vectors import N_SUMS, WIDTH, Vector, load, new_sums, store
+from ._vectors import N_SUMS, WIDTH, Vector, load, new_sums, store, zeros
 
 _TILE, _SIDE = 4, 6
 _N_POINTS = _SIDE**2
@@ -58,14 +58,17 @@ def _kernel_values() -> Maps:
 
 
 @inlined
-def _load_six(x: Maps, at: int, step: int) -> tuple[Vector, ...]:
+def _load_six(
+    x: Maps, at: int, step: int, first: int = 0, end: int = _SIDE
+) -> tuple[Vector, ...]:
+    """Return six vectors, of which those before `first` and from `end` on are zero."""
     return (
-        load(x, at, WIDTH),
-        load(x, at + step, WIDTH),
-        load(x, at + 2 * step, WIDTH),
-        load(x, at + 3 * step, WIDTH),
-        load(x, at + 4 * step, WIDTH),
-        load(x, at + 5 * step, WIDTH),
+        load(x, at, WIDTH) if first == 0 < end else zeros(),
+        load(x, at + step, WIDTH) if end > 1 else zeros(),
+        load(x, at + 2 * step, WIDTH) if end > 2 else zeros(),
+        load(x, at + 3 * step, WIDTH) if end > 3 else zeros(),
+        load(x, at + 4 * step, WIDTH) if end > 4 else zeros(),
+        load(x, at + 5 * step, WIDTH) if end > 5 else zeros(),
     )
 
 
@@ -110,14 +113,10 @@ def _evaluate_tile(x: Maps, tile: int, patch: Maps, values: Maps, row: int) -> N
     _, height, width, n_in = x.shape
     corner, top, left = _corner(tile, height, width)
     for channel in range(0, n_in, WIDTH):
-        for i in range(_SIDE):
-            for j in range(_SIDE):
-                at = (corner + (i - 1) * width + j - 1) * n_in + channel
-                is_inside = 0 < top + i <= height and 0 < left + j <= width
-                vector = load(x, at, WIDTH) if is_inside else load(x, 0, 0)
-                store(vector, patch, (i * _SIDE + j) * WIDTH, WIDTH)
         for j in range(_SIDE):
-            results = _evaluate(_load_six(patch, j * WIDTH, _SIDE * WIDTH))
+            at = (corner - width + j - 1) * n_in + channel
+            n_rows = height + 1 - top if 0 < left + j <= width else 0
+            results = _evaluate(_load_six(x, at, width * n_in, int(top == 0), n_rows))
             for i in range(_SIDE):
                 store(results[i], patch, (i * _SIDE + j) * WIDTH, WIDTH)
         for i in range(_SIDE):
@@ -137,7 +136,7 @@ def _multiply(
         offset, ahead = point * values.shape[1], at + n_in * WIDTH
         for row in range(0, n_rows, N_SUMS):
             for i in range(N_SUMS):
-                sums[i] = load(values, 0, 0)
+                sums[i] = zeros()
             group = starts[row:]
             add_products(sums, values, group, offset, weights, at, n_in, ahead, pace)
             ahead += n_in * pace

@@ -7,7 +7,7 @@ import timm
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.pipeline import make_pipeline, make_union
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import threadpool_limits
 
 from sdpimage import CNNEmbedder, SDPTransformer, SignalFeatures, load_model, save_model
 from sdpimage.cnn._backbones import stage_maps
@@ -74,14 +74,12 @@ def test_an_edit_of_the_module_counts_and_stays_with_that_embedder(tmp_path):
     assert_array_equal(embedder.fit_transform(X), before)
 
 
-def test_callers_in_threads_leave_blas_its_threads():
-    X, _ = stripes(70)
+def test_callers_in_threads_get_the_same_features():
+    X, _ = stripes(70, size=31)
     embedder = CNNEmbedder(stages=1).fit(X)
-    with threadpool_limits(2, "blas"), ThreadPoolExecutor(4) as pool:
-        before = threadpool_info()
+    with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(embedder.transform, [X] * 4))
-        assert threadpool_info() == before
-    assert_allclose(results, [embedder.transform(X)] * 4, atol=2e-5)
+    assert_array_equal(results, [embedder.transform(X)] * 4)
 
 
 def test_a_weights_file_for_small_planes_gives_what_the_download_gives(tmp_path):

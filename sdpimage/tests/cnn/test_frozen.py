@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from sdpimage import CNNEmbedder
 from sdpimage.cnn._backbones import BACKBONES, load_stages, stage_maps
+from sdpimage.cnn._base import Wanted
 from sdpimage.cnn._compiled._network import Network
 from sdpimage.cnn._frozen import FrozenStages
 
@@ -22,7 +23,8 @@ def frozen_like_the_plain_net(name, rng):
     grey = torch.tensor(rng.random((3, 1, 45, 62), np.float32))
     if weights is None:
         torch.optim.swa_utils.update_bn([grey], stages.eval())
-    frozen = FrozenStages(stages, (45, 62), CPU, torch.float32, (0, 1, 2, 3))
+    wanted = Wanted((0, 1, 2, 3), as_means=False)
+    frozen = FrozenStages(stages, (45, 62), CPU, torch.float32, wanted)
     for maps, expected in zip(frozen(grey), stage_maps(stages, grey), strict=True):
         assert_allclose(maps, expected, atol=5e-4 * expected.abs().max())
     return frozen
