@@ -4,7 +4,7 @@ import numpy as np
 
 from ..._compile import inlined, kernel
 from ._conv import Conv
-from ._endings import finish, put_sums
+from ._endings import finish, store_sums
 from ._maps import NO_SHORTCUT, Maps, Places, Shape, in_panels, new_maps
 from ._vectors import N_SUMS, WIDTH, load, new_sums, store
 
@@ -70,7 +70,7 @@ def _sum_row(
                 at = taps[tap] + (panel * lines.shape[2] + left) * WIDTH
                 for i in range(N_SUMS):
                     sums[i] = sums[i] + vector * load(lines, at + i * WIDTH, WIDTH)
-            put_sums(sums, out, row * width + left, width - left, panel * WIDTH)
+            store_sums(sums, out, row * width + left, width - left, panel * WIDTH)
 
 
 @kernel

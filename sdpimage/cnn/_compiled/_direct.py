@@ -4,7 +4,7 @@ import numpy as np
 
 from ..._compile import inlined, kernel
 from ._conv import Conv
-from ._endings import finish, put_sums
+from ._endings import finish, store_sums
 from ._maps import NO_SHORTCUT, Maps, Places, Shape, in_panels, new_maps
 from ._vectors import N_SUMS, WIDTH, Sums, load, new_sums, prefetch, repeat
 
@@ -132,5 +132,5 @@ def _convolve(
                         sums, x, group, offset, weights, at, length, ahead, pace
                     )
                     ahead += length * pace
-                put_sums(sums, out, cell, end - cell, panel * WIDTH)
+                store_sums(sums, out, cell, end - cell, panel * WIDTH)
         finish(out, first_cell, end - first_cell, shortcut, activation)

@@ -49,16 +49,7 @@ def _activate(x: Vector, activation: int) -> Vector:
 
 
 @inlined
-def put(x: Vector, out: Maps, at: int, count: int) -> None:
-    """Store up to `count` floats, with no mask if it can: some CPUs mask slowly."""
-    if count >= WIDTH:
-        store(x, out, at, WIDTH)
-    else:
-        store(x, out, at, count)
-
-
-@inlined
-def put_sums(sums: Sums, out: Maps, cell: int, n_cells: int, channel: int) -> None:
+def store_sums(sums: Sums, out: Maps, cell: int, n_cells: int, channel: int) -> None:
     """Store the sums of up to `n_cells` neighbouring cells, from this channel on."""
     n_channels = out.shape[3]
     at, count = cell * n_channels + channel, n_channels - channel

@@ -78,11 +78,18 @@ def _call(builder: ir.IRBuilder, name: str, result: ir.Type, *args: Any) -> ir.V
     return builder.call(function, args)
 
 
-def _lanes(builder: ir.IRBuilder, data: Any, at: Any, count: Any) -> list[ir.Value]:
-    """Return the address, alignment and mask of up to `count` floats."""
-    address = builder.bitcast(builder.gep(data, [at]), _FLOATS.as_pointer())
+def _address(builder: ir.IRBuilder, data: Any, at: Any) -> ir.Value:
+    return builder.bitcast(builder.gep(data, [at]), _FLOATS.as_pointer())
+
+
+def _if_whole(builder: ir.IRBuilder, count: Any) -> Any:
+    """Branch on whether a mask is needed, since many CPUs are slow with one."""
+    return builder.if_else(builder.icmp_signed(">=", count, count.type(WIDTH)))
+
+
+def _mask(builder: ir.IRBuilder, count: Any) -> ir.Value:
     counts = _fill(builder, builder.trunc(count, _INT))
-    return [address, _INT(4), builder.icmp_signed("<", _INTS([*range(WIDTH)]), counts)]
+    return builder.icmp_signed("<", _INTS([*range(WIDTH)]), counts)
 
 
 @_instruction(types.CPointer(_VECTOR))
@@ -105,17 +112,29 @@ def repeat(builder: ir.IRBuilder, data: Any, at: Any) -> Vector:
 
 
 @_instruction(_VECTOR, types.Array, types.intp, types.intp)
-def load(builder: ir.IRBuilder, *place: Any) -> Vector:
-    """Return up to a count of floats, and zeros in the other lanes."""
-    lanes = _lanes(builder, *place)
-    return _call(builder, f"masked.load.v{WIDTH}f32", _FLOATS, *lanes, _FLOATS(None))
+def load(builder: ir.IRBuilder, data: Any, at: Any, count: Any) -> Vector:
+    """Return up to `count` floats, and zeros in the other lanes."""
+    address, result = _address(builder, data, at), cgutils.alloca_once(builder, _FLOATS)
+    with _if_whole(builder, count) as (whole, part):
+        with whole:
+            builder.store(builder.load(address, align=4), result)
+        with part:
+            lanes = address, _INT(4), _mask(builder, count), _FLOATS(None)
+            name = f"masked.load.v{WIDTH}f32"
+            builder.store(_call(builder, name, _FLOATS, *lanes), result)
+    return builder.load(result)
 
 
 @_instruction(types.void, _VECTOR, types.Array, types.intp, types.intp)
-def store(builder: ir.IRBuilder, vector: Vector, *place: Any) -> None:
-    """Write up to a count of a vector's floats."""
-    lanes = _lanes(builder, *place)
-    _call(builder, f"masked.store.v{WIDTH}f32", ir.VoidType(), vector, *lanes)
+def store(builder: ir.IRBuilder, x: Vector, data: Any, at: Any, count: Any) -> None:
+    """Write up to `count` of a vector's floats."""
+    address = _address(builder, data, at)
+    with _if_whole(builder, count) as (whole, part):
+        with whole:
+            builder.store(x, address, align=4)
+        with part:
+            lanes = x, address, _INT(4), _mask(builder, count)
+            _call(builder, f"masked.store.v{WIDTH}f32", ir.VoidType(), *lanes)
 
 
 @_instruction(types.void, types.Array, types.intp)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._compile import kernel
-from ._endings import NONE, finish, put
+from ._endings import NONE, finish
 from ._maps import Maps, new_maps
-from ._vectors import WIDTH, at_least, load, zeros
+from ._vectors import WIDTH, at_least, load, store, zeros
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,9 @@ def _max_pool(
                     for cell in range(y * width + x0, y * width + x1):
                         at = cell * n_channels + channel
                         most = at_least(load(x, at, count), most)
-                put(most, out, (row * n_across + across) * n_channels + channel, count)
+                store(
+                    most, out, (row * n_across + across) * n_channels + channel, count
+                )
         finish(out, row * n_across, n_across, x[:0], activation)
 
 
@@ -89,7 +91,7 @@ def _average(x: Maps, out: Maps) -> None:
                 for cell in range(y * width, (y + 1) * width):
                     row = row + load(x, cell * n_channels + channel, count)
                 total = total + row
-            put(total / (height * width), out, plane * n_channels + channel, count)
+            store(total / (height * width), out, plane * n_channels + channel, count)
 
 
 @kernel
@@ -100,4 +102,4 @@ def _gate(x: Maps, gains: Maps, out: Maps) -> None:
             for channel in range(0, n_channels, WIDTH):
                 at, count = cell * n_channels + channel, n_channels - channel
                 gain = load(gains, plane * n_channels + channel, count)
-                put(load(x, at, count) * gain, out, at, count)
+                store(load(x, at, count) * gain, out, at, count)

@@ -11,7 +11,7 @@ import numpy as np
 from ..._compile import inlined, kernel
 from ._conv import Conv
 from ._direct import add_products, fetching_pace
-from ._endings import finish, put
+from ._endings import finish
 from ._maps import NO_SHORTCUT, Maps, Places, Shape, in_panels, new_maps
 from ._vectors import N_SUMS, WIDTH, Vector, load, new_sums, store, zeros
 
@@ -163,7 +163,7 @@ def _interpolate_tile(
         for j in range(_TILE):
             if left + j < width:
                 at = (corner + i * width + j) * n_out + channel
-                put(results[j] + load(bias, channel, WIDTH), out, at, n_out - channel)
+                store(results[j] + load(bias, channel, WIDTH), out, at, n_out - channel)
 
 
 @kernel
