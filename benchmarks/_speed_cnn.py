@@ -8,7 +8,7 @@ import torch
 from _onnx_runtime import onnx_function
 from _plain_skorch import N_CLASSES, TwoStages, copy_head, plain_net, to_colour
 from _speed_sdp import matplotlib_images
-from _timing import Row, describe, seconds
+from _timing import Row, describe, seconds, seconds_in_turns
 from scipy.special import softmax
 from skorch import NeuralNet
 
@@ -54,10 +54,12 @@ def rival_function(net, colour):
     return "skorch", run
 
 
-def best_batch(run, sizes, repeats):
-    """Return the batch size at which `run` is fastest, and that time."""
-    times = {size: seconds(partial(run, size), repeats) for size in sizes}
-    return min(times.items(), key=lambda item: item[1])
+def beside_best_batch(calls, run, sizes, rounds):
+    """Return the calls' times, the batch size at which `run` is fastest, and its time."""
+    rivals = [partial(run, size) for size in sizes]
+    times = seconds_in_turns([*calls, *rivals], rounds)
+    theirs, batch_size = min(zip(times[len(calls) :], sizes, strict=True))
+    return times[: len(calls)], batch_size, theirs
 
 
 def check_equal(ours, theirs):
@@ -73,17 +75,16 @@ def time_predict(backbone, count, n_planes=1, size=224, target=None):
     copy_head(model, net)
     name, run = rival_function(net, to_colour(X))
     check_equal(model.predict_proba(X), softmax(run(count), axis=1))
-    repeats = 5 if count > 1 else 20
-    sizes = {min(size, count) for size in BATCH_SIZES}
-    batch_size, theirs = best_batch(run, sizes, repeats)
-
-    calls = {"predict": model.set_params(precision="auto").predict_proba}
+    calls = {"predict": partial(model.set_params(precision="auto").predict_proba, X)}
     if target:
-        calls["embed"] = CNNEmbedder(backbone).fit(X).transform
-    for work, call in calls.items():
+        calls["embed"] = partial(CNNEmbedder(backbone).fit(X).transform, X)
+    sizes = sorted({min(size, count) for size in BATCH_SIZES})
+    rounds = 4 if count > 1 else 20
+    times, batch_size, theirs = beside_best_batch(calls.values(), run, sizes, rounds)
+    for work, ours in zip(calls, times, strict=True):
         yield Row(
             f"{work}, {backbone}, {describe(X)}",
-            seconds(partial(call, X), repeats + 1),
+            ours,
             f"{name}, batches of {batch_size}",
             theirs,
             on_cpu(target),
@@ -96,8 +97,9 @@ def time_small_planes(count):
     net = NeuralNet(TwoStages(), torch.nn.MSELoss, device=DEVICE).initialize()
     name, run = rival_function(net, to_colour(X))
     check_equal(embedder.transform(X), run(count))
-    batch_size, theirs = best_batch(run, {min(n, count) for n in (4, 16, 256)}, 3)
-    ours = seconds(partial(embedder.transform, X), 3)
+    sizes = sorted({min(size, count) for size in (4, 16, 256)})
+    call = partial(embedder.transform, X)
+    (ours,), batch_size, theirs = beside_best_batch([call], run, sizes, 4)
     work = f"embed, two stages of resnet18, {describe(X)}"
     return Row(work, ours, f"{name}, batches of {batch_size}", theirs)
 
@@ -114,7 +116,7 @@ def time_fit(backbone, train, count, n_planes=1, size=224, target=None):
 
     # On a GPU a larger batch is always faster, and is another recipe.
     sizes = (8, 16, 32) if DEVICE == "cpu" else (BATCH_SIZE,)
-    batch_size, _ = best_batch(one_epoch, sizes, 1)
+    _, batch_size, _ = beside_best_batch([], one_epoch, sizes, 1)
     options = {"max_epochs": EPOCHS, "batch_size": batch_size, "device": DEVICE}
     net = plain_net(backbone, n_planes, train, **options)
     theirs = seconds(partial(net.fit, colour, y), 1)

@@ -132,7 +132,7 @@ def time_search(windows, y):
     for n_jobs, target in ((N_JOBS, 100), (1, None)):
         ours = seconds(lambda n=n_jobs: SDPSearch(n_jobs=n).fit(windows, y), 3)
         work = f"search of {N_CANDIDATES}, n_jobs={n_jobs}"
-        yield Row(work, ours, "Gram matrix (1, scaled)", gram, target)
+        yield Row(work, ours, "all pairs (1 candidate, scaled)", gram, target)
 
 
 def time_sdp():

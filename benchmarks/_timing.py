@@ -50,6 +50,15 @@ def seconds(function, repeats=5):
     return min(times)
 
 
+def seconds_in_turns(functions, rounds):
+    """Return each one's shortest time. Taking turns evens out a busy machine.
+
+    Each runs twice in its turn, since the threads of the one before may still spin.
+    """
+    times = [[seconds(function, 2) for function in functions] for _ in range(rounds)]
+    return np.min(times, axis=0).tolist()
+
+
 def signals(count, n_channels, length, dtype="float32"):
     """Return simulated windows: a noisy tone on an offset, in 12-bit counts."""
     rng = np.random.default_rng(count + length)

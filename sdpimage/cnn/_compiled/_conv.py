@@ -24,6 +24,8 @@ class Conv:
     activation: int = NONE
     #: What each tap adds unless it falls on the padding, ``(n_out, height, width)``.
     tap_bias: Floats | None = None
+    #: A 1 × 1 convolution that comes before a depthwise one, and runs with it.
+    expansion: "Conv | None" = None
 
     def on_grey(self, mean: Floats, std: Floats) -> Self:
         """Return this layer for one grey plane, in place of its normalised colours."""
@@ -45,7 +47,7 @@ class Conv:
 
     def shape_after(self, shape: Shape, *shortcut: Shape) -> Shape:
         """Return the shape of a plane's new maps. The kernels rely on this check."""
-        *size, n_in = shape
+        *size, n_in = self.expansion.shape_after(shape) if self.expansion else shape
         n_out, *inputs, height, width = self.weight.shape
         cells = (
             (n + 2 * self.padding - taps) // self.stride + 1

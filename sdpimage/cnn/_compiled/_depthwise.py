@@ -4,9 +4,16 @@ import numpy as np
 
 from ..._compile import inlined, kernel
 from ._conv import Conv
-from ._endings import finish, store_sums
+from ._direct import add_products
+from ._endings import activate, finish, store_sums
 from ._maps import NO_SHORTCUT, Maps, Places, Shape, in_panels, new_maps
 from ._vectors import N_SUMS, WIDTH, load, new_sums, store
+
+# Weights that stay in the cache from one row to the next.
+_CACHED_FLOATS = 80_000
+
+#: The weights, bias and activation of an expansion. No weights stand for none.
+Expansion = tuple[Maps, Maps, int]
 
 
 class DepthwiseConv:
@@ -14,11 +21,24 @@ class DepthwiseConv:
 
     The rows under the kernel are copied into padded lines, one for each panel. A line
     is sorted by the remainder of its places, so that a tap's cells lie side by side.
+    An expansion is computed straight into the lines, so its large maps never exist.
     """
+
+    @staticmethod
+    def can_run(expansion: Conv, width: int) -> bool:
+        """Return whether a layer is 1 × 1, and suits being run a row at a time."""
+        geometry = expansion.weight.shape[2:], expansion.stride, expansion.padding
+        is_plain = geometry == ((1, 1), 1, 0) and expansion.tap_bias is None
+        return (
+            is_plain and expansion.weight.size <= _CACHED_FLOATS and width >= 2 * N_SUMS
+        )
 
     def __init__(self, conv: Conv, shape: Shape, new_shape: Shape) -> None:
         self.shape, self.activation = new_shape, conv.activation
         self.weights, self.bias = in_panels(conv.weight), in_panels(conv.bias)
+        first = conv.expansion or Conv(np.empty((1, 0, 1, 1)), np.zeros(1))
+        taps = in_panels(first.weight[..., 0, 0])
+        self.expansion = taps, in_panels(first.bias), first.activation
         self.geometry = conv.stride, conv.padding
         n_panels, n_runs, length, _ = self.weights.shape
         n_alike = self.shape[1] + N_SUMS + length
@@ -30,7 +50,7 @@ class DepthwiseConv:
 
     def __call__(self, x: Maps, shortcut: Maps = NO_SHORTCUT) -> Maps:
         out, lines = new_maps(len(x), *self.shape), new_maps(*self.lines_shape)
-        layer = self.weights, self.bias, *self.geometry
+        layer = self.expansion, self.weights, self.bias, *self.geometry
         _convolve(x, *layer, shortcut, self.activation, out, lines, self.places)
         return out
 
@@ -45,6 +65,34 @@ def _copy_row(x: Maps, row: int, lines: Maps, line: int, places: Places) -> None
             at = (row * width + across) * n_channels + channel
             to = (line * n_panels + panel) * line_length * WIDTH + places[across]
             store(load(x, at, n_channels - channel), lines, to, WIDTH)
+
+
+@inlined
+def _expand_row(
+    x: Maps,
+    row: int,
+    lines: Maps,
+    line: int,
+    places: Places,
+    layer: Expansion,
+    starts: Places,
+) -> None:
+    weights, bias, activation = layer
+    _, _, width, n_in = x.shape
+    _, n_panels, line_length, _ = lines.shape
+    sums, offset = new_sums(), row * width * n_in
+    for panel in range(n_panels):
+        at, to = panel * n_in * WIDTH, (line * n_panels + panel) * line_length * WIDTH
+        for left in range(0, width, N_SUMS):
+            for i in range(N_SUMS):
+                sums[i] = load(bias, panel * WIDTH, WIDTH)
+            add_products(sums, x, starts[left:], offset, weights, at, n_in, at, 0)
+            for i in range(N_SUMS):
+                if left + i < width:
+                    store(sums[i], lines, to + places[left + i], WIDTH)
+        for place in places[:width]:
+            activated = activate(load(lines, to + place, WIDTH), activation)
+            store(activated, lines, to + place, WIDTH)
 
 
 @inlined
@@ -76,6 +124,7 @@ def _sum_row(
 @kernel
 def _convolve(
     x: Maps,
+    expansion: Expansion,
     weights: Maps,
     bias: Maps,
     stride: int,
@@ -89,16 +138,23 @@ def _convolve(
     n_runs, length = weights.shape[1:3]
     height, (n_planes, n_down, n_across, _) = x.shape[1], out.shape
     taps, inside = np.empty(n_runs * length, np.intp), places[padding:]
+    # The last group of an expansion's cells is filled up with the last one.
+    starts = np.empty(x.shape[2] + N_SUMS, np.intp)
+    for across in range(len(starts)):
+        starts[across] = min(across, x.shape[2] - 1) * x.shape[3]
     lines.reshape(-1)[:] = 0
     for plane in range(n_planes):
         n_copied = 0
         for down in range(n_down):
             top, n_taps = down * stride - padding, 0
             for y in range(max(top, 0), min(top + n_runs, height)):
-                line = y % n_runs
+                row, line = plane * height + y, y % n_runs
                 if y >= n_copied:
-                    _copy_row(x, plane * height + y, lines, line, inside)
                     n_copied = y + 1
+                    if expansion[0].size:
+                        _expand_row(x, row, lines, line, inside, expansion, starts)
+                    else:
+                        _copy_row(x, row, lines, line, inside)
                 for k in range(length):
                     taps[n_taps] = line * (lines.size // n_runs) + places[k]
                     n_taps += 1

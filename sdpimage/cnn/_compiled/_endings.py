@@ -41,7 +41,10 @@ def _exp_of_minus(x: Vector) -> Vector:
 
 
 @inlined
-def _activate(x: Vector, activation: int) -> Vector:
+def activate(x: Vector, activation: int) -> Vector:
+    """Return the activated vector."""
+    if activation == NONE:
+        return x
     if activation in (SILU, SIGMOID):
         divisor = 1 + _exp_of_minus(x)
         return x / divisor if activation == SILU else 1 / divisor
@@ -75,6 +78,6 @@ def finish(out: Maps, cell: int, n_cells: int, shortcut: Maps, activation: int) 
             store(load(out, last, rest) + load(shortcut, last, rest), out, last, rest)
     if activation != NONE:
         for at in range(start, last, WIDTH):
-            store(_activate(load(out, at, WIDTH), activation), out, at, WIDTH)
+            store(activate(load(out, at, WIDTH), activation), out, at, WIDTH)
         if rest:
-            store(_activate(load(out, last, rest), activation), out, last, rest)
+            store(activate(load(out, last, rest), activation), out, last, rest)

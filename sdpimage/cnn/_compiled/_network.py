@@ -18,7 +18,7 @@ from ._winograd import WinogradConv
 
 # Fine maps are large, so planes pass their layers in groups that fit in the cache.
 # Coarse ones have large weights, which a larger group must share.
-_FINE_STRIDE = 4
+_FINE_STRIDE = 8
 _FINE_PIXELS, _PASS_PIXELS, _PASS_PLANES = 224**2, 12 * 224**2, 49
 # Less is done before a thread has started.
 _THREAD_PIXELS = 8 * 32**2

@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from ._conv import Conv, Floats
+from ._depthwise import DepthwiseConv
 from ._endings import NONE, RELU, RELU6, SIGMOID, SILU
 from ._network import GREY, Node
 from ._weightless import MaxPool, average, gate, join
@@ -114,7 +115,15 @@ class _Graph:
         conv = Conv(taps, offsets, _square(stride), _square(padding))
         if groups == 1 and (node := self.nodes[x]) in self.colours:
             return Node(conv.on_grey(*self.colours[node]), node.inputs)
-        return Node(conv, (self._node(x),))
+        node = self._node(x)
+        first, may_join = node.layer, groups > 1 and len(node.inputs) == 1
+        if (
+            may_join
+            and isinstance(first, Conv)
+            and DepthwiseConv.can_run(first, x.shape[3])
+        ):
+            return Node(replace(conv, expansion=first), node.inputs)
+        return Node(conv, (node,))
 
     def batch_norm(
         self,

@@ -26,6 +26,7 @@ def check_compiled(forward, planes):
         nodes = trace(lambda grey: [forward(grey)], grey[:1])
     (maps,) = Network(nodes, planes.shape[1:])(planes, n_threads=2)
     assert_allclose(maps, expected, atol=2e-5 * np.abs(expected).max())
+    return nodes
 
 
 def random_network(rng):
@@ -74,6 +75,18 @@ def check_random_network(seed):
 @pytest.mark.parametrize("seed", range(60))
 def test_compiled_layers_give_torchs_results(seed):
     check_random_network(seed)
+
+
+@pytest.mark.parametrize("activation", ACTIVATIONS, ids=str)
+@pytest.mark.parametrize(("size", "stride", "n_wide"), [(3, 1, 40), (5, 2, 64)])
+def test_an_expansion_runs_with_its_depthwise_layer(
+    rng, activation, size, stride, n_wide
+):
+    depthwise = nn.Conv2d(n_wide, n_wide, size, stride, size // 2, groups=n_wide)
+    layers = nn.Conv2d(1, 5, 3), nn.Conv2d(5, n_wide, 1), activation, depthwise
+    planes = rng.random((3, 9, 25), np.float32)
+    (node,) = check_compiled(nn.Sequential(*layers), planes)
+    assert node.layer.expansion.weight.shape[0] == n_wide
 
 
 def test_a_cpu_with_short_vectors_gives_torchs_results():
