@@ -55,7 +55,7 @@ def rival_function(net, colour):
 
 
 def beside_best_batch(calls, run, sizes, rounds):
-    """Return the calls' times, the batch size at which `run` is fastest, and its time."""
+    """Return the calls' times, and the best batch size of `run` with its time."""
     rivals = [partial(run, size) for size in sizes]
     times = seconds_in_turns([*calls, *rivals], rounds)
     theirs, batch_size = min(zip(times[len(calls) :], sizes, strict=True))

@@ -144,7 +144,7 @@ def estimate_wear(manifest, args):
     data = read_with_settings(manifest, args) or sdp.read_manifest(manifest)
     if np.isnan(data.wear).any():
         return {}
-    # The thresholds behind the labels: the least wear of each later class.
+    # The thresholds behind the labels: each class but the first starts at one.
     least = pd.Series(data.wear).groupby(data.y).min().sort_values()
     default = sdp.make_regressor(least.to_numpy()[1:], least.index.tolist())
     images = sdp.make_classifier().estimator["views"].named_transformers["images"][:2]

@@ -4,9 +4,12 @@ import os
 import warnings
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from hashlib import file_digest
 from pathlib import Path
+from shutil import copyfile
+from tempfile import TemporaryDirectory
 from time import monotonic
 from typing import Any
 
@@ -15,6 +18,7 @@ from xxhash import xxh3_64
 
 from .._files import write_whole
 from .._validation import check_number
+from ..datasets import Listing
 from ..models import ERROR
 from ..persistence import load_model
 from ..plots import make_status_page
@@ -202,7 +206,7 @@ class FolderWatcher:
             fault = f"{twin} is the same cut of this tool."
             seen = {"name": name, "status": ERROR, "message": fault}
         else:
-            seen = self._tools.observe(cut)
+            seen = self._observe_copy(cut)
         if find_stamp(file) != stamp or (
             earlier and is_same and earlier["row"] == seen
         ):
@@ -219,6 +223,16 @@ class FolderWatcher:
         row["time"] = datetime.now().astimezone().isoformat(timespec="seconds")
         log.append(row, record)
         return row
+
+    def _observe_copy(self, cut: Listing) -> Row:
+        """Readers map large files, which ends the process if a writer empties one."""
+        # Without a copy, the file's own reader says what is wrong, if anything is.
+        with suppress(OSError), TemporaryDirectory(prefix="sdpimage-") as folder:
+            copy = copyfile(cut.file, Path(folder, cut.file.name))
+            seen = self._tools.observe(replace(cut, file=copy))
+            message = seen["message"].replace(str(copy), str(cut.file))
+            return seen | {"message": message}
+        return self._tools.observe(cut)
 
     def _remember(self, record: Record) -> str | None:
         """Note a file as judged, and return its tool's key if it has a place there."""

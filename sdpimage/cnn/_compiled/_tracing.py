@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
@@ -43,10 +44,9 @@ class _Tracer(TorchFunctionMode):
         given = [*args, *kwargs.values()]
         given += [x for part in given if isinstance(part, list | tuple) for x in part]
         is_traced = any(isinstance(x, Tensor) and x in nodes for x in given)
-        is_about_shape = name in ("get", "dim", "size") and not isinstance(
-            result, Tensor
-        )
-        if is_traced and not is_about_shape:
+        # Reading a shape or a type leaves the planes' values alone.
+        is_query = name in ("get", "dim", "size") and not torch.is_tensor(result)
+        if is_traced and not is_query:
             _require(hasattr(_Graph, name))
             nodes[result] = getattr(self.graph, name)(*args, **kwargs)
         return result

@@ -18,6 +18,7 @@ from sdpimage import (
     read_manifest,
     save_model,
 )
+from sdpimage.datasets._lines import load_text
 
 from .folders import N_CUTS, PATTERN, SETTINGS, STATES
 
@@ -131,3 +132,27 @@ def test_a_file_that_lacked_its_settings_is_judged_when_they_come(
     assert row["verdict"] == "fresh"
     with pytest.raises(ValueError, match="another model's verdicts"):
         judge_all(watch())
+
+
+def test_a_file_that_is_emptied_while_it_is_read_waits_for_its_new_content(
+    shop, watch, tmp_path, monkeypatch
+):
+    watcher, file, sizes = watch(1), cut(tmp_path, 1), []
+
+    def empty_then_load(path, encoding):
+        file.write_bytes(b"")
+        sizes.append(path.stat().st_size)
+        return load_text(path, encoding)
+
+    with monkeypatch.context() as patch:
+        patch.setattr("sdpimage.datasets._read.load_text", empty_then_load)
+        assert judge_all(watcher) == []
+    # What was being read stayed whole, so a map of it could not have failed.
+    assert sizes == [cut(shop, 1).stat().st_size]
+    assert [row["status"] for row in judge_all(watch(1))] == ["ok"]
+
+
+def test_an_error_names_the_watched_file(watch, tmp_path):
+    cut(tmp_path, 1).write_text("no samples")
+    (row,) = judge_all(watch())
+    assert f"Cannot read {cut(tmp_path, 1)}:" in row["message"]
