@@ -270,7 +270,7 @@ class Trainer:
 
     def _release(self, net: Net, train: TrainingRows) -> Net:
         # No batch has yet seen what the last step did to the weights.
-        net.validation_step(next(iter(Batches(train, 2))))
+        net.validation_step(next(iter(Batches(train, self.settings.batch_size))))
         net.module_.zero_grad()
         net.module_.cpu()
         net.optimizer_.state.clear()
