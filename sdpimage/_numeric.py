@@ -21,6 +21,11 @@ def draw_seed(random_state: int | np.random.RandomState | None) -> int:
     return int(check_random_state(random_state).randint(2**31 - 1))
 
 
+def slices(count: int, size: int) -> list[slice]:
+    """Return slices of this size that cover `count` items in order."""
+    return [slice(start, start + size) for start in range(0, count, size)]
+
+
 def spread(count: int, total: int) -> NDArray[np.intp]:
     """Return `count` indices below `total`, evenly spaced."""
     if count == 1:

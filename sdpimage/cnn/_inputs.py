@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.overrides import wrap_torch_function
 
 from .._memory import check_fits
+from .._numeric import slices
 from .._progress import progress
 from ._checks import IMAGENET_MEAN, IMAGENET_STD, Images
 from ._devices import own_precision
@@ -38,7 +39,7 @@ def chunk_pixels(device: torch.device) -> int:
 def chunks(images: Images, n_pixels: int) -> list[slice]:
     """Return the rows of each pass through a network."""
     size = max(1, n_pixels // math.prod(images.shape[1:]))
-    return [slice(start, start + size) for start in range(0, len(images), size)]
+    return slices(len(images), size)
 
 
 def map_images(

@@ -28,10 +28,15 @@ class Head(nn.Module):
         self.register_buffer("mean", torch.zeros(n_features))
         self.register_buffer("scale", torch.ones(n_features))
 
+    @property
+    def needs_only_means(self) -> bool:
+        """Whether `pool` takes nothing of a map but its mean."""
+        return self.kernel_size == 1
+
     def pool(self, maps: Tensor, n_images: int) -> Tensor:
         """Reduce the maps of all planes to a float32 row for each image."""
         maps = maps.float()
-        if self.kernel_size == 1:
+        if self.needs_only_means:
             return maps.mean(dim=(2, 3)).reshape(n_images, -1)
         rows, columns = (self._seen_by_taps(size).to(maps) for size in maps.shape[2:])
         return torch.einsum("ih,nchw,jw->ncij", rows, maps, columns).reshape(

@@ -225,7 +225,7 @@ class SupervisedCNN(BaseCNN):
         return self._run(images, self._module, self._module.stages, self._pool)
 
     def _wanted(self) -> Wanted:
-        return Wanted((-1,), as_means=self._module.head.kernel_size == 1)
+        return Wanted((-1,), as_means=self._module.head.needs_only_means)
 
     def _pool(self, maps: "list[Tensor]", n_images: int) -> "Tensor":
         return self._module.head.pool(maps[-1], n_images)

@@ -154,7 +154,7 @@ class Trainer:
         stages, n_pixels = None, chunk_pixels(self.device)
         if module.frozen:
             dtype = self._dtype(learns=False)
-            wanted = Wanted((-1,), not module.tuned and module.head.kernel_size == 1)
+            wanted = Wanted((-1,), not module.tuned and module.head.needs_only_means)
             stages = FrozenStages(module.frozen, self.size, self.device, dtype, wanted)
             n_pixels = stages.chunk_pixels
 

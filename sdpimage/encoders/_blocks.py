@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from .._memory import check_fits
+from .._threads import count_threads
 from .._validation import check_count, check_finite, check_option, find_non_finite
 from ..signals import split_blocks
-from ._threads import count_threads
 
 # Beyond this, float32 no longer places a dot to a thousandth of a pixel.
 MAX_IMAGE_SIZE = 2048

@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._fitting import all_or_nothing
 from .._groups import require_groups
 from .._progress import run_jobs
+from .._threads import count_threads
 from .._validation import (
     check_input_features,
     check_one_each,
@@ -29,7 +30,6 @@ from ._judge import Criterion, Judge, drop_lone_channel
 from ._scaling import Floats64
 from ._sdp import SDPTransformer
 from ._similarity import Pairs
-from ._threads import count_threads
 
 _PAPER_GRID = {"lag": range(1, 11), "gain": range(10, 51)}
 

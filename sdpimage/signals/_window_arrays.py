@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_array
 
+from .._numeric import slices
 from .._validation import check_finite, unmask
 from ._recording import Recording
 
@@ -16,7 +17,7 @@ _BLOCK_SAMPLES = 2**17
 def split_blocks(windows: NDArray[Any]) -> list[slice]:
     """Split windows into cache-sized blocks."""
     size = max(1, _BLOCK_SAMPLES // windows[0].size)
-    return [slice(start, start + size) for start in range(0, len(windows), size)]
+    return slices(len(windows), size)
 
 
 def check_windows(X: Any, *, finite: bool = True) -> NDArray[Any]:

@@ -23,8 +23,8 @@ from sdpimage import (
     make_classifier,
     make_windows,
 )
+from sdpimage._threads import count_threads
 from sdpimage.encoders._scaling import dataset_range
-from sdpimage.encoders._threads import count_threads
 
 from .test_method import method
 

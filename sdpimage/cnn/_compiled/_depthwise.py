@@ -3,10 +3,11 @@
 import numpy as np
 
 from ..._compile import inlined, kernel
+from ..._numeric import Indices
 from ._conv import Conv
 from ._direct import add_products
 from ._endings import activate, finish, store_sums
-from ._maps import NO_SHORTCUT, Maps, Places, Shape, in_panels, new_maps
+from ._maps import NO_SHORTCUT, Maps, Shape, in_panels, new_maps
 from ._vectors import N_SUMS, WIDTH, load, new_sums, store
 
 # Weights that stay in the cache from one row to the next.
@@ -56,7 +57,7 @@ class DepthwiseConv:
 
 
 @inlined
-def _copy_row(x: Maps, row: int, lines: Maps, line: int, places: Places) -> None:
+def _copy_row(x: Maps, row: int, lines: Maps, line: int, places: Indices) -> None:
     _, _, width, n_channels = x.shape
     _, n_panels, line_length, _ = lines.shape
     for across in range(width):
@@ -73,9 +74,9 @@ def _expand_row(
     row: int,
     lines: Maps,
     line: int,
-    places: Places,
+    places: Indices,
     layer: Expansion,
-    starts: Places,
+    starts: Indices,
 ) -> None:
     weights, bias, activation = layer
     _, _, width, n_in = x.shape
@@ -98,7 +99,7 @@ def _expand_row(
 @inlined
 def _sum_row(
     lines: Maps,
-    taps: Places,
+    taps: Indices,
     weights: Maps,
     n_above: int,
     bias: Maps,
@@ -133,7 +134,7 @@ def _convolve(
     activation: int,
     out: Maps,
     lines: Maps,
-    places: Places,
+    places: Indices,
 ) -> None:
     n_runs, length = weights.shape[1:3]
     height, (n_planes, n_down, n_across, _) = x.shape[1], out.shape

@@ -3,9 +3,10 @@
 import numpy as np
 
 from ..._compile import inlined, kernel
+from ..._numeric import Indices
 from ._conv import Conv
 from ._endings import finish, store_sums
-from ._maps import NO_SHORTCUT, Maps, Places, Shape, in_panels, new_maps
+from ._maps import NO_SHORTCUT, Maps, Shape, in_panels, new_maps
 from ._vectors import N_SUMS, WIDTH, Sums, load, new_sums, prefetch, repeat
 
 # The floats of patches and sums that stay in the cache while all the weights pass by.
@@ -35,7 +36,7 @@ class DirectConv:
         return out
 
 
-def _biases(conv: Conv, size: Shape, new_size: Shape) -> tuple[np.ndarray, Places]:
+def _biases(conv: Conv, size: Shape, new_size: Shape) -> tuple[np.ndarray, Indices]:
     """Return the bias of each kind of cell, and each cell's kind.
 
     Cells are of one kind if the same taps fall on the padding.
@@ -57,7 +58,7 @@ def _biases(conv: Conv, size: Shape, new_size: Shape) -> tuple[np.ndarray, Place
 def add_products(
     sums: Sums,
     x: Maps,
-    starts: Places,
+    starts: Indices,
     offset: int,
     weights: Maps,
     first: int,
@@ -84,7 +85,7 @@ def fetching_pace(n_rows: int) -> int:
 
 @inlined
 def _locate(
-    x: Maps, kinds: Places, stride: int, starts: Places, cell_kinds: Places
+    x: Maps, kinds: Indices, stride: int, starts: Indices, cell_kinds: Indices
 ) -> None:
     """Note where the patch of each new cell starts, and the cell's kind."""
     n_planes, height, width, n_in = x.shape
@@ -102,7 +103,7 @@ def _convolve(
     x: Maps,
     weights: Maps,
     biases: Maps,
-    kinds: Places,
+    kinds: Indices,
     stride: int,
     shortcut: Maps,
     activation: int,

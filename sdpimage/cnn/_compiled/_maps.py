@@ -9,7 +9,6 @@ from ._vectors import WIDTH
 
 #: C-ordered, as ``(n_planes, height, width, channels)`` unless said otherwise.
 Maps = NDArray[np.float32]
-Places = NDArray[np.intp]
 Shape = tuple[int, ...]
 
 NO_SHORTCUT = np.empty((0, 0, 0, 0), np.float32)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._numeric import slices
 from .._checks import Images
 from ._conv import Conv
 from ._depthwise import DepthwiseConv
@@ -93,7 +94,7 @@ class Network:
 
         n_threads = min(n_threads, max(1, count // self._n_planes(_THREAD_PIXELS)))
         n_rounds = math.ceil(count / (n_threads * self.pass_size))
-        parts = _slices(count, math.ceil(count / (n_threads * n_rounds)))
+        parts = slices(count, math.ceil(count / (n_threads * n_rounds)))
         with ThreadPoolExecutor(n_threads) as pool:
             list((pool.map if n_threads > 1 else map)(fill, parts))
         return results
@@ -104,16 +105,12 @@ class Network:
             grey /= 255
         maps, *others = (
             _run(self.steps[: self.n_fine], {0: grey[rows]})
-            for rows in _slices(len(grey), self.fine_size)
+            for rows in slices(len(grey), self.fine_size)
         )
         for i in maps if others else ():
             maps[i] = np.concatenate([maps[i], *(other[i] for other in others)])
         _run(self.steps[self.n_fine :], maps)
         return [maps[i] for i in self.outputs]
-
-
-def _slices(count: int, size: int) -> list[slice]:
-    return [slice(start, start + size) for start in range(0, count, size)]
 
 
 def _run(steps: list[_Step], maps: dict[int, Maps]) -> dict[int, Maps]:

@@ -8,12 +8,13 @@ import math
 from functools import cache
 
 import numpy as np
-from numba import config
 from safetensors import safe_open
 from threadpoolctl import ThreadpoolController
 
 from ..._memory import check_fits
+from ..._numeric import slices
 from ..._progress import progress
+from ..._threads import count_threads
 from .._checks import IMAGENET_MEAN, IMAGENET_STD, Arrays, Images
 from .._weights import explaining_hub, find_on_hub
 from ._conv import Conv
@@ -49,11 +50,9 @@ class ArrayResNet:
         check_fits(shape, 4, "Features", "Pass fewer images at a time.")
         features = np.empty(shape, np.float32)
         step = max(1, network.batch_size(n_threads) // n_planes)
-        for start in progress(range(0, n_images, step), "backbone", verbose=verbose):
-            (means,) = network(
-                images[start : start + step].reshape(-1, *size), n_threads
-            )
-            features[start : start + step] = means.reshape(-1, shape[1])
+        for rows in progress(slices(n_images, step), "backbone", verbose=verbose):
+            (means,) = network(images[rows].reshape(-1, *size), n_threads)
+            features[rows] = means.reshape(-1, shape[1])
         return features
 
     def _means(self, stages: tuple[int, ...]) -> Node:
@@ -104,5 +103,5 @@ def _blas() -> ThreadpoolController:
 
 def _allowed_threads() -> int:
     """Return the cores, or fewer if joblib or OMP_NUM_THREADS allows BLAS fewer."""
-    cores: int = config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
-    return min([cores, *(library["num_threads"] for library in _blas().info())])
+    limits = (library["num_threads"] for library in _blas().info())
+    return min([count_threads(-1), *limits])

@@ -74,11 +74,8 @@ class _Graph:
     def _linear(self, x: Tensor) -> tuple[Conv, Node]:
         """Return a convolution that gives `x` and does no more, and its input."""
         node = self._node(x)
-        layer = node.layer
-        if isinstance(layer, Conv) and (layer.activation, len(node.inputs)) == (
-            NONE,
-            1,
-        ):
+        layer, has_shortcut = node.layer, len(node.inputs) > 1
+        if isinstance(layer, Conv) and layer.activation == NONE and not has_shortcut:
             return layer, node.inputs[0]
         return Conv(np.ones((x.shape[1], 1, 1)), np.zeros(x.shape[1])), node
 

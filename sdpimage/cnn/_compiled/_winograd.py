@@ -9,10 +9,11 @@ import math
 import numpy as np
 
 from ..._compile import inlined, kernel
+from ..._numeric import Indices
 from ._conv import Conv
 from ._direct import add_products, fetching_pace
 from ._endings import finish
-from ._maps import NO_SHORTCUT, Maps, Places, Shape, in_panels, new_maps
+from ._maps import NO_SHORTCUT, Maps, Shape, in_panels, new_maps
 from ._vectors import N_SUMS, WIDTH, Vector, load, new_sums, store, zeros
 
 _TILE, _SIDE = 4, 6
@@ -128,7 +129,12 @@ def _evaluate_tile(x: Maps, tile: int, patch: Maps, values: Maps, row: int) -> N
 
 @inlined
 def _multiply(
-    values: Maps, starts: Places, n_rows: int, weights: Maps, panel: int, products: Maps
+    values: Maps,
+    starts: Indices,
+    n_rows: int,
+    weights: Maps,
+    panel: int,
+    products: Maps,
 ) -> None:
     n_in, sums, pace = weights.shape[2] // WIDTH, new_sums(), fetching_pace(n_rows)
     for point in range(_N_POINTS):

@@ -1,8 +1,8 @@
-"""How many threads an encoder or the search may start."""
+"""How many threads an encoder, the search or a compiled network may start."""
 
 from numba import config
 
-from .._validation import check_n_jobs
+from ._validation import check_n_jobs
 
 
 def count_threads(n_jobs: int | None) -> int:
